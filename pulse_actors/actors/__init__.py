@@ -1,0 +1,9 @@
+"""Supervised pykka actors, their clocks, and the Rx operators that they share."""
+
+from pulse_actors.actors.actor import Actor, Alarm, Context
+from pulse_actors.actors.clock import Clock, SystemClock
+from pulse_actors.actors.health import Health
+from pulse_actors.actors.slot import Child, Slot
+from pulse_actors.actors.supervisor import Supervisor
+
+__all__ = ["Actor", "Alarm", "Child", "Clock", "Context", "Health", "Slot", "Supervisor", "SystemClock"]

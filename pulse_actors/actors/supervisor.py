@@ -1,0 +1,54 @@
+"""A flat tree of slots that follows a plan."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+
+from pulse_actors.actors.clock import Clock
+from pulse_actors.actors.runtime import Runtime
+from pulse_actors.actors.slot import Child, Slot
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, clock: Clock | None = None) -> None:
+        self.runtime = Runtime(clock)
+        self.slots: dict[str, Slot] = {}
+        self._retired: list[Slot] = []
+
+    def apply(self, children: Mapping[str, Child], wire: Callable[[Slot], None] = lambda _: None) -> None:
+        """Start, replace and stop actors until they match `children`, leaving unchanged ones alone.
+
+        They start in the order given. `wire` subscribes to a new slot before its actor starts. This returns
+        when each has begun or has failed to, except those that may hang.
+        """
+        old = self.slots
+        self.slots = {name: old.get(name) or Slot(name, child, self.runtime) for name, child in children.items()}
+        for name in old.keys() - children.keys():
+            old[name].close()
+            self.runtime.health.forget("actor", name)
+            self._retired = [slot for slot in (*self._retired, old[name]) if not slot.join(0)]
+        for name, slot in self.slots.items():
+            if name not in old:
+                wire(slot)
+                slot.start()
+            elif slot.child != children[name]:
+                slot.replace(children[name])
+            while not (slot.child.may_hang or slot.tried.wait(0.05) or slot.closed):
+                pass
+
+    def post(self, name: str, message: object) -> None:
+        if slot := self.slots.get(name):
+            slot.post(message)
+
+    def stop(self, timeout: float = 1.5) -> None:
+        """Stop in reverse order. An actor that is still busy after `timeout` is named and left behind."""
+        deadline = time.monotonic() + timeout
+        slots = [*reversed(self.slots.values()), *self._retired]
+        for slot in slots:
+            slot.close()
+        for slot in slots:
+            if not slot.join(deadline - time.monotonic()):
+                log.warning("%s is still busy; its work is taken up again at the next start", slot.name)
+        self.runtime.real.close()

@@ -1,0 +1,39 @@
+"""Errors. The type says whose fault it is."""
+
+from collections.abc import Iterable
+
+
+class PulseError(Exception):
+    """Anything that Pulse reports with a message instead of a traceback."""
+
+
+class InputError(PulseError, ValueError):
+    """The caller gave something unusable: an unknown id, a bad trace line, a bad pulse."""
+
+
+class ConfigError(InputError):
+    """The configuration is unusable. `problems` has one line for each fault."""
+
+    def __init__(self, problems: Iterable[str]) -> None:
+        self.problems = tuple(problems)
+        super().__init__("\n".join(self.problems))
+
+
+class StoreError(PulseError):
+    """The state folder can't be used: it is full, damaged, locked or in a newer format."""
+
+
+class Refused(Exception):
+    """Raised by a sink's `deliver`: trying again won't help. The wake is kept for `pulse-actors retry`."""
+
+    def __init__(self, reason: str = "refused") -> None:
+        self.reason = reason
+        super().__init__(reason)
+
+
+class RetryLater(Exception):
+    """Raised by a sink's `deliver`: send this sink nothing for `after` seconds, then this wake again."""
+
+    def __init__(self, after: float, reason: str = "") -> None:
+        self.after = float(after)
+        super().__init__(reason or f"asked to wait {self.after:g} s")

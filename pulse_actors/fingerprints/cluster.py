@@ -1,0 +1,56 @@
+"""The modules that share one model."""
+
+from datetime import tzinfo
+from typing import Annotated
+
+from pydantic import Field
+
+from pulse_actors.errors import ConfigError
+from pulse_actors.fingerprints.matching import Matcher
+from pulse_actors.fingerprints.schema import Fingerprint
+from pulse_actors.options import Count, Many, Options, Share
+
+
+class ClusterOptions(Options):
+    """A `[clusters.NAME]` table."""
+
+    window: Annotated[Count, Field(le=64)] = 8
+    explore: Share = 0.05
+    learn: bool = True
+    threshold: Share | None = None
+    sinks: Many[str] | None = None
+
+
+class Cluster(ClusterOptions):
+    """All that scoring and training need to know of a cluster. It survives a trip through JSON."""
+
+    name: str
+    modules: tuple[Fingerprint, ...]
+    timezone: str | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_named(self.timezone)
+
+    def matcher(self) -> Matcher:
+        return Matcher(self.modules, self.zone)
+
+    def module(self, module_id: str) -> Fingerprint | None:
+        return next((module for module in self.modules if module.module_id == module_id), None)
+
+    def threshold_of(self, module: Fingerprint) -> float:
+        return module.default_threshold if self.threshold is None else self.threshold
+
+
+def zone_named(name: str | None) -> tzinfo:
+    """An IANA zone, or the system's."""
+    from zoneinfo import ZoneInfo
+
+    if name:
+        return ZoneInfo(name)
+    import tzlocal
+
+    try:
+        return tzlocal.get_localzone()
+    except (LookupError, ValueError) as error:
+        raise ConfigError([f'the system\'s time zone is unknown ({error}); set timezone = "Area/City"']) from None

@@ -1,0 +1,23 @@
+"""The frozen values that pass between layers."""
+
+from pulse_actors.messages.events import FEATURE_DIM, Change, SignalEvent, Window, file_event, memory_event, tick_event
+from pulse_actors.messages.scores import Factor, Match, Relevance, RelevanceScore
+from pulse_actors.messages.wakes import EscalationDecision, Outcome, ScopedQuestion, WakeKind
+
+__all__ = [
+    "FEATURE_DIM",
+    "Change",
+    "EscalationDecision",
+    "Factor",
+    "Match",
+    "Outcome",
+    "Relevance",
+    "RelevanceScore",
+    "ScopedQuestion",
+    "SignalEvent",
+    "WakeKind",
+    "Window",
+    "file_event",
+    "memory_event",
+    "tick_event",
+]

@@ -1,0 +1,51 @@
+"""What a cluster model emits."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from pulse_actors.messages.events import SignalEvent, Window
+
+Relevance = Literal["relevant", "unlisted", "irrelevant"]
+
+
+class Match(NamedTuple):
+    """What one module's fingerprint says of an event that it watches."""
+
+    module_id: str
+    relevance: Relevance
+    prior: float
+    depth: int
+    """The length of the folder or namespace that matched; the longer wins a tie."""
+    always: bool
+    active: bool
+    """Whether the event falls inside the module's active hours and days."""
+    reason: str
+
+
+class Factor(NamedTuple):
+    """Something learned that moved a score: a phrase such as `'invoice' in the name`, and its push on the logit."""
+
+    phrase: str
+    push: float
+
+    def __str__(self) -> str:
+        return f"{self.phrase}: {'up' if self.push > 0 else 'down'}"
+
+
+@dataclass(frozen=True, slots=True)
+class RelevanceScore:
+    """A cluster's opinion, from 0 to 1, of the last event in a window."""
+
+    cluster: str
+    score: float
+    window: Window
+    matches: tuple[Match, ...] = ()
+    """The module that fits the event best, or all of those that tie."""
+    factors: tuple[Factor, ...] = ()
+    labels: int = 0
+    """How many labels the model has learned from."""
+    event_id: int | None = None
+
+    @property
+    def event(self) -> SignalEvent:
+        return self.window[-1]

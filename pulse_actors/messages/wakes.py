@@ -1,0 +1,95 @@
+"""What the prefrontal layer emits, and what comes back from the agent."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pulse_actors.errors import InputError
+from pulse_actors.messages.events import SignalEvent
+
+WakeKind = Literal["change", "explore", "digest", "pulse"]
+
+
+@dataclass(frozen=True, slots=True)
+class EscalationDecision:
+    """The prefrontal layer's verdict on a window. A yes always carries a question, and a no never does."""
+
+    module_id: str
+    should_escalate: bool
+    question: str | None
+    confidence: float
+    window: list[SignalEvent]
+    id: str | None = None
+    """The wake's id, for reporting its outcome. A no has none."""
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        if self.should_escalate and not (isinstance(self.question, str) and self.question.strip()):
+            raise InputError("a decision to escalate needs a question")
+        if not self.should_escalate and self.question is not None:
+            raise InputError("a decision not to escalate has no question")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ScopedQuestion:
+    """A wake: the one question that an agent is asked, and the first 100 changes behind it."""
+
+    id: str
+    kind: WakeKind
+    question: str
+    cluster: str | None
+    module_id: str | None
+    candidates: tuple[str, ...]
+    pulse_id: str | None
+    confidence: float
+    created_at: datetime
+    change_count: int
+    changes: tuple[SignalEvent, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+            "candidates": list(self.candidates),
+            "created_at": self.created_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "changes": [change.to_dict() for change in self.changes],
+        }
+
+    def to_json(self) -> str:
+        """One line of ASCII, the same on every retry."""
+        return json.dumps(self.to_dict())
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        data = json.loads(text)
+        data["candidates"] = tuple(data["candidates"])
+        data["created_at"] = datetime.fromisoformat(data["created_at"])
+        data["changes"] = tuple(SignalEvent(**change) for change in data["changes"])
+        return cls(**{name: data[name] for name in cls.__dataclass_fields__})
+
+    def to_decision(self) -> EscalationDecision:
+        module_id = self.module_id or self.pulse_id or ""
+        return EscalationDecision(
+            module_id, True, self.question, self.confidence, list(self.changes), self.id, self.kind
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the agent did with a wake. `acted` is the label: None, for unknown, teaches nothing."""
+
+    acted: bool | None = None
+    wrote: Sequence[str | os.PathLike[str]] = ()
+    """Files and memory locations that the agent wrote, moved or deleted, so that they don't wake it."""
+    reply: str | None = None
+
+    def __post_init__(self) -> None:
+        wrote = (self.wrote,) if isinstance(self.wrote, str | os.PathLike) else tuple(self.wrote or ())
+        if not isinstance(self.acted, bool | None):
+            raise InputError("an outcome's acted should be true, false or null")
+        if not all(isinstance(path, str | os.PathLike) and str(path) and "\0" not in str(path) for path in wrote):
+            raise InputError("an outcome's wrote should be a list of locations")
+        if not isinstance(self.reply, str | None):
+            raise InputError("an outcome's reply should be text")
+        object.__setattr__(self, "wrote", tuple(map(os.fspath, wrote)))

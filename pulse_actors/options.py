@@ -1,0 +1,165 @@
+"""What components build their options from: durations, paths, lists, secrets, and readable errors."""
+
+import math
+import os
+import re
+import typing
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from pulse_actors.errors import ConfigError
+from pulse_actors.text import printable, suggestion
+
+T = TypeVar("T")
+
+MAX_ITEMS = 10_000
+MAX_SECONDS = 100 * 365 * 86400
+
+_UNITS = {
+    spelling: size
+    for size, spellings in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        604800: "w week weeks",
+    }.items()
+    for spelling in spellings.split()
+}
+_AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?)\s*([a-z]*)\s*")
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+class Options(BaseModel):
+    """A table of pulse.toml: frozen, and strict about unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+def seconds(value: object) -> float:
+    """A duration given as a number of seconds or as text such as `750ms` or `1h30m`."""
+    amount = math.nan
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        amount = min(value, MAX_SECONDS + 1)
+    elif isinstance(value, str) and (text := value.strip().lower()) and not _AMOUNT.sub("", text):
+        parts = _AMOUNT.findall(text)
+        bare = "s" if len(parts) == 1 else ""
+        amount = sum(float(number) * _UNITS.get(unit or bare, math.nan) for number, unit in parts)
+    if not 0 <= amount <= MAX_SECONDS:
+        raise ValueError(f'{value!r} is not a duration; write seconds or text such as "750ms", "5m" or "1h30m"')
+    return float(amount)
+
+
+def absolute(path: str | os.PathLike[str], base: str | os.PathLike[str] = "") -> str:
+    """`path` with `~` expanded and resolved against `base`. Symlinks are kept as written."""
+    return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+
+
+def _located(value: object, info: ValidationInfo) -> str:
+    if not isinstance(value, str | os.PathLike) or not (path := os.fsdecode(value)).strip():
+        raise ValueError("should be a path")
+    if re.search(r"[\x00-\x1f]", path):
+        raise ValueError(f"{path!r} holds a control character; write a backslash twice, or use /")
+    if path.startswith("$"):
+        raise ValueError(f"{path!r}: variables are not expanded here; write ~ for the home folder")
+    return absolute(path, (info.context or {}).get("base", ""))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | int | Mapping | os.PathLike) else value
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Duration = Annotated[float, BeforeValidator(seconds)]
+Period = Annotated[Duration, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_boolean)]
+Folder = Annotated[str, BeforeValidator(_located)]
+FilePath = Annotated[Path, BeforeValidator(_located)]
+Many = Annotated[tuple[T, ...], Field(max_length=MAX_ITEMS), BeforeValidator(_listed)]
+"""A list, for which a single value will do."""
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def parse(model: type[M], data: object, *, where: str = "", base: str | os.PathLike[str] = "") -> M:
+    """Check `data`, resolving paths against `base`. Raises a ConfigError with every fault, each after `where`."""
+    try:
+        return model.model_validate(data, context={"base": base})
+    except ValidationError as error:
+        raise ConfigError(_problem(model, fault, where) for fault in error.errors()) from None
+
+
+def _problem(model: type[BaseModel], fault: ErrorDetails, where: str) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"] if part != "[key]")
+    match fault["type"]:
+        case "extra_forbidden":
+            message = "unknown key" + suggestion(str(fault["loc"][-1]), _keys_at(model, fault["loc"][:-1]))
+        case "missing":
+            message = "is required"
+        case "model_type" | "dict_type":
+            message = "should be a table"
+        case "tuple_type":
+            message = "should be a list"
+        case _:
+            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not where or where.endswith(" "):
+        key = key.removeprefix(".")
+    place = f"{where}{key}".rstrip(": ")
+    return printable(f"{place}: {message}" if place else message)
+
+
+def _keys_at(model: type[BaseModel], path: Iterable[int | str]) -> Iterable[str]:
+    for part in path:
+        if field := model.model_fields.get(str(part)):
+            model = _table_in(field.annotation) or model
+    return model.model_fields
+
+
+def _table_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, typing.get_args(annotation))), None)
+
+
+class Secrets:
+    """Fills `${NAME}` from the environment, and keeps what it filled in out of any text shown later."""
+
+    def __init__(self) -> None:
+        self._values: set[str] = set()
+
+    def expand(self, value: Any) -> Any:
+        """`value` with its variables filled in. In a list, such as a command, only an item that is one variable."""
+        if isinstance(value, str):
+            return _VARIABLE.sub(self._read, value)
+        if isinstance(value, dict):
+            return {key: self.expand(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [v if isinstance(v, str) and not _VARIABLE.fullmatch(v) else self.expand(v) for v in value]
+        return value
+
+    def add(self, secret: str) -> None:
+        """Hide `secret` too, and the password inside it if it is a URL."""
+        self._values.update((secret, repr(secret)[1:-1], *re.findall(r"://[^/:@]*:([^/]+)@", secret)))
+
+    def hide(self, text: str) -> str:
+        for secret in sorted(self._values, key=len, reverse=True):
+            if len(secret) >= 4:  # anything shorter would blot out ordinary words
+                text = text.replace(secret, "***")
+        return text
+
+    def _read(self, found: re.Match[str]) -> str:
+        if not (secret := os.environ.get(found[1])):
+            raise ValueError(f"the environment variable {found[1]} is not set")
+        self.add(secret)
+        return secret

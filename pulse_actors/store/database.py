@@ -1,0 +1,161 @@
+"""One SQLite file: its format version, its transactions, and its failures in plain words."""
+
+import contextlib
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pulse_actors.errors import StoreError
+
+APPLICATION_ID = 0x50554C53  # "PULS"
+BUSY_TIMEOUT = 10.0
+
+Migrations = Sequence[Sequence[str]]
+"""The statements that lead to each format version, from an empty file. A released step never changes."""
+
+
+def pack(text: str) -> bytes:
+    """Text as a BLOB. File names that aren't UTF-8 survive it, which they would not as TEXT."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def unpack(blob: bytes) -> str:
+    return blob.decode("utf-8", "surrogatepass")
+
+
+class Database:
+    """One connection that the threads of a process take turns on. With no path, it lives in memory.
+
+    Only the `owner`, who holds the state folder's lock, checks the file and migrates it.
+    """
+
+    def __init__(self, path: Path | None, migrations: Migrations, *, owner: bool = False) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._errors():
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare(migrations, owner)
+        except BaseException:
+            self.close()
+            raise
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock:
+            try:
+                return self._connection.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                raise self._explained(error) from error
+
+    def row(self, sql: str, *parameters: object) -> Any:
+        """The first row, or None."""
+        return next(iter(self.rows(sql, *parameters)), None)
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        return (self.row(sql, *parameters) or (None,))[0]
+
+    def run(self, sql: str, *parameters: object) -> int:
+        """The number of rows changed."""
+        with self._lock, self._errors():
+            return self._connection.execute(sql, parameters).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._connection.executemany(sql, rows)
+
+    @contextlib.contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        """All or nothing; an inner one joins the outer. Any commit survives a kill, a `durable` one a power cut."""
+        with self._lock, self._errors():
+            connection = self._connection
+            if connection.in_transaction:
+                yield
+                return
+            if durable:
+                connection.execute("PRAGMA synchronous = FULL")
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+                connection.execute("COMMIT")
+            finally:
+                connection.rollback()
+                if durable:
+                    connection.execute("PRAGMA synchronous = NORMAL")
+
+    def check(self) -> None:
+        """Read the whole file, and raise StoreError if it is damaged."""
+        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise self._damaged(" ".join(str(verdict).split()))
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _prepare(self, migrations: Migrations, owner: bool) -> None:
+        version = self._version(len(migrations))
+        if owner:
+            self.check()
+        elif 0 < version < len(migrations):
+            raise StoreError(f"{self.path} is in an older format; restart the daemon, which upgrades it")
+        self._use_wal()
+        self.rows("PRAGMA synchronous = NORMAL")
+        self.rows("PRAGMA journal_size_limit = 8000000")
+        if version < len(migrations):
+            with self.transaction(durable=True):
+                for step in migrations[self._version(len(migrations)) :]:
+                    for statement in step:
+                        self.run(statement)
+                self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+                self.run(f"PRAGMA user_version = {len(migrations)}")
+
+    def _use_wal(self) -> None:
+        deadline = time.monotonic() + BUSY_TIMEOUT
+        while True:  # SQLite's busy time-out doesn't cover this switch, which two new processes can race for
+            try:
+                self.rows("PRAGMA journal_mode = WAL")
+            except StoreError as error:
+                if "locked" not in str(error.__cause__) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+            else:
+                return
+
+    def _version(self, newest: int) -> int:
+        version, application, tables = self.row(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id"
+        )
+        if version > newest:
+            raise StoreError(
+                f"{self.path} is in a newer format ({version}; this release reads up to {newest}); upgrade pulse-actors"
+            )
+        if tables and application != APPLICATION_ID:
+            raise StoreError(f"{self.path} belongs to another program; move it away or choose another state_dir")
+        return int(version)
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: sqlite3.Error) -> Exception:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return self._damaged(str(error))
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(f"can't write {self.path}: the disk is full or failing ({error})")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")) or "closed database" in str(error):
+            return StoreError(f"can't use {self.path}: {error}")
+        return RuntimeError(f"a query on {self.path} failed: {error}")
+
+    def _damaged(self, detail: str) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged ({detail}) and was left as it is; restore it, or move it away to start afresh"
+        )

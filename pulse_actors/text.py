@@ -1,0 +1,53 @@
+"""Outside text made safe for prompts, logs and terminals, and figures put into words."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+# Controls, line separators, bidi overrides, invisible tag characters and the surrogates that stand for
+# bytes that aren't UTF-8. Joiners are left alone, since emoji and several scripts need them.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def printable(text: str, limit: int = 1024) -> str:
+    """One line of at most `limit` characters with unsafe ones escaped. Ordinary text is unchanged."""
+    text = _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], text)
+    if len(text) <= limit:
+        return text
+    head = limit // 2
+    return f"{text[:head]}…{text[head + 1 - limit :]}"
+
+
+def printable_lines(text: str, limit: int = 4096) -> str:
+    """Like `printable`, but line breaks survive and the cut comes at the end."""
+    lines = text[: limit + 1].replace("\r\n", "\n").expandtabs(4).split("\n")
+    safe = "\n".join(printable(line, 10 * limit) for line in lines)
+    return safe if len(safe) <= limit else safe[: limit - 1] + "…"
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one line."""
+    return printable(f"{type(error).__name__}: {error}".removesuffix(": "), 500)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: its nearest spelling, or else the choices."""
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"; did you mean {nearest[0]!r}?"
+    return f"; the choices are {', '.join(choices)}" if choices else ""
+
+
+def count(number: int, noun: str) -> str:
+    """`1 change`, `1,200 changes`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(seconds: float) -> str:
+    """A rough length of time: `45 s`, `12 min`, `3 h`, `9 days`."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
