@@ -1,0 +1,59 @@
+"""The actor that scores one cluster's changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from reactivex import Subject
+
+from pulse_actors.actors import Actor
+from pulse_actors.actors.operators import sliding
+from pulse_actors.fingerprints import Cluster
+from pulse_actors.limbic.model import ClusterModel
+from pulse_actors.messages import Change, SignalEvent, Window
+from pulse_actors.store.training import TrainingStore
+
+EXPLAINED = 32
+"""The largest batch whose scores come with their factors."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The cluster's stored weights have changed."""
+
+    cluster: str
+
+
+@dataclass(frozen=True)
+class ClusterSpec:
+    cluster: Cluster
+    training: TrainingStore
+    recent: Callable[[str, int], Sequence[SignalEvent]]
+    """Gives a cluster's last few decided events, oldest first."""
+
+
+class ClusterActor(Actor):
+    """Takes `list[Change]` and emits `list[RelevanceScore]`. On `Learned` it reloads its weights."""
+
+    def on_begin(self, spec: ClusterSpec) -> None:
+        self._spec = spec
+        self._model = ClusterModel.load(spec.cluster, spec.training)
+        self._changes: list[Change] = []
+        self._events: Subject[list[SignalEvent]] = Subject()
+        size = spec.cluster.window
+        earlier = [event for event in spec.recent(spec.cluster.name, size) if not _is_tick(event)]
+        self._events.pipe(sliding(size, earlier, alone=_is_tick)).subscribe(self._score)
+
+    def on_mail(self, message: list[Change] | Learned) -> None:
+        if isinstance(message, Learned):
+            self._model = ClusterModel.load(self._spec.cluster, self._spec.training)
+        elif message:
+            self._changes = message
+            self._events.on_next([change.event for change in message])
+
+    def _score(self, windows: list[Window]) -> None:
+        ids = [change.id for change in self._changes]
+        self.actor_context.emit(self._model.score(windows, explain=len(windows) <= EXPLAINED, event_ids=ids))
+
+
+def _is_tick(event: SignalEvent) -> bool:
+    return event.source == "time"

@@ -1,0 +1,199 @@
+"""training_data.db: each cluster's labelled examples, and the weights that were learned from them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pulse_actors.messages import SignalEvent, Window
+from pulse_actors.store.database import Database, pack, unpack
+
+MISSED = "missed"
+"""Stands in for the wake of an example that never woke."""
+MAX_EXAMPLES = 2_000
+"""For each cluster. Older ones are dropped once they have been learned."""
+
+_MIGRATIONS = [
+    [
+        """CREATE TABLE examples (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, cluster TEXT NOT NULL, wake TEXT NOT NULL, event BLOB NOT NULL,
+            useful INTEGER NOT NULL, kind TEXT NOT NULL, weight REAL NOT NULL, labelled_at REAL NOT NULL,
+            events TEXT NOT NULL, UNIQUE (cluster, wake, event))""",
+        "CREATE INDEX examples_in_order ON examples (cluster, id)",
+        # `revision` rises when a label is taken back, which voids any training that is under way or done.
+        "CREATE TABLE clusters (cluster TEXT PRIMARY KEY, revision INTEGER NOT NULL DEFAULT 0)",
+        """CREATE TABLE models (
+            cluster TEXT PRIMARY KEY, encoding TEXT NOT NULL, revision INTEGER NOT NULL, through INTEGER NOT NULL,
+            weights BLOB NOT NULL)""",
+    ]
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A verdict on the last event of a window."""
+
+    wake: str
+    event: str
+    window: Window
+    useful: bool
+    kind: Literal["implicit", "explicit", "missed"]
+    weight: float
+    labelled_at: float
+
+
+class Progress(NamedTuple):
+    """How far training has come: through which example, in which revision of the labels."""
+
+    revision: int
+    through: int
+
+
+class _Verdict(NamedTuple):
+    id: int
+    event: bytes
+    useful: bool
+    kind: str
+    weight: float
+    labelled_at: float
+
+
+class TrainingStore:
+    """Safe to share between threads and processes. With no path, it lives in memory."""
+
+    def __init__(self, path: Path | None, *, owner: bool = False) -> None:
+        self._db = Database(path, _MIGRATIONS, owner=owner)
+
+    def add(self, cluster: str, examples: Iterable[Example], *, whole_wake: bool = False) -> None:
+        """Upsert by (cluster, wake, event). Explicit beats implicit, acted beats idle, and later beats earlier.
+
+        A stronger kind of verdict replaces all that a weaker one stored for the wake. With `whole_wake`,
+        so does a later one of the same kind.
+        """
+        by_wake: dict[tuple[str, str], list[Example]] = {}
+        for example in examples:
+            by_wake.setdefault((example.wake, example.event if example.wake == MISSED else ""), []).append(example)
+        with self._db.transaction(durable=True):
+            self._db.run("INSERT OR IGNORE INTO clusters (cluster) VALUES (?)", cluster)
+            for verdict in by_wake.values():
+                self._add(cluster, {pack(example.event): example for example in verdict}, whole_wake)
+
+    def untrained(self) -> list[str]:
+        """The clusters whose weights are behind their labels."""
+        rows = self._db.rows(
+            """SELECT c.cluster FROM clusters c LEFT JOIN models m ON m.cluster = c.cluster AND m.revision = c.revision
+            WHERE EXISTS (SELECT 1 FROM examples WHERE cluster = c.cluster AND id > coalesce(m.through, 0))"""
+        )
+        return [cluster for (cluster,) in rows]
+
+    def stale(self, encoding: str) -> list[str]:
+        """The clusters whose weights were made for another encoding."""
+        return [cluster for (cluster,) in self._db.rows("SELECT cluster FROM models WHERE encoding != ?", encoding)]
+
+    def reset(self, cluster: str) -> None:
+        """Forget the cluster's examples and weights."""
+        with self._db.transaction(durable=True):
+            self._db.run("DELETE FROM examples WHERE cluster = ?", cluster)
+            self._db.run("DELETE FROM models WHERE cluster = ?", cluster)
+            self._revise(cluster)
+
+    def label_count(self, cluster: str) -> int:
+        """The verdicts and reported misses that are on record. A verdict on a batch counts once."""
+        sql = "SELECT count(DISTINCT iif(wake = ?, id, wake)) FROM examples WHERE cluster = ?"
+        return int(self._db.value(sql, MISSED, cluster))
+
+    def examples(self, cluster: str, after: int = 0) -> dict[int, Example]:
+        """By id, in the order in which they were given."""
+        rows = self._db.rows(
+            """SELECT id, wake, event, events, useful, kind, weight, labelled_at FROM examples
+            WHERE cluster = ? AND id > ? ORDER BY id""",
+            cluster,
+            after,
+        )
+        return {
+            number: Example(wake, unpack(event), _window(events), bool(useful), *rest)
+            for number, wake, event, events, useful, *rest in rows
+        }
+
+    def weights(self, cluster: str, encoding: str) -> bytes | None:
+        """The latest weights, unless they were made for another encoding."""
+        sql = "SELECT weights FROM models WHERE cluster = ? AND encoding = ?"
+        weights: bytes | None = self._db.value(sql, cluster, encoding)
+        return weights
+
+    def progress(self, cluster: str, encoding: str) -> Progress:
+        """Where training resumes. `through` is 0 if it has to start afresh."""
+        row = self._db.row(
+            """SELECT c.revision, coalesce(m.through, 0) FROM clusters c LEFT JOIN models m
+            ON m.cluster = c.cluster AND m.revision = c.revision AND m.encoding = ? WHERE c.cluster = ?""",
+            encoding,
+            cluster,
+        )
+        return Progress(*row or (0, 0))
+
+    def save(self, cluster: str, encoding: str, weights: bytes, start: Progress, through: int) -> bool:
+        """Store weights and mark their examples as learned, unless the labels were revised since `start`."""
+        with self._db.transaction():
+            if self.progress(cluster, encoding) != start:
+                return False
+            self._db.run(
+                "INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?, ?)",
+                *(cluster, encoding, start.revision, through, weights),
+            )
+            self._db.run(
+                """DELETE FROM examples WHERE cluster = ?1 AND id <= (
+                    SELECT id FROM examples WHERE cluster = ?1 AND id <= ?2 ORDER BY id DESC LIMIT 1 OFFSET ?3)""",
+                *(cluster, through, MAX_EXAMPLES),
+            )
+        return True
+
+    def copy_to(self, path: Path) -> None:
+        """Write a consistent copy, while others go on using this one."""
+        self._db.run("VACUUM INTO ?", str(path))
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _add(self, cluster: str, given: dict[bytes, Example], whole_wake: bool) -> None:
+        first = next(iter(given.values()))
+        sql = "SELECT id, event, useful, kind, weight, labelled_at FROM examples WHERE cluster = ? AND wake = ?"
+        if first.wake == MISSED:
+            rows = self._db.rows(f"{sql} AND event = ?", cluster, MISSED, *given)
+        else:
+            rows = self._db.rows(sql, cluster, first.wake)
+        stored = [_Verdict(*row) for row in rows]
+        if any(_strength(old) > _strength(first) for old in stored):
+            return
+        replaced = [old for old in stored if whole_wake or old.event in given or _strength(old) < _strength(first)]
+        if any(_strength(old) == _strength(first) and old.labelled_at > first.labelled_at for old in replaced):
+            return
+        for old in replaced:
+            new = given.get(old.event)
+            if new and (new.useful, new.kind, new.weight) == (old.useful, old.kind, old.weight):
+                del given[old.event]
+            else:
+                self._db.run("DELETE FROM examples WHERE id = ?", old.id)
+                self._revise(cluster)
+        self._db.run_many(
+            "INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (cluster, new.wake, key, new.useful, new.kind, new.weight, new.labelled_at, _json(new.window))
+                for key, new in given.items()
+            ),
+        )
+
+    def _revise(self, cluster: str) -> None:
+        self._db.run("UPDATE clusters SET revision = revision + 1 WHERE cluster = ?", cluster)
+
+
+def _strength(verdict: Example | _Verdict) -> int:
+    return int(verdict.useful) if verdict.kind == "implicit" else 2
+
+
+def _json(window: Window) -> str:
+    return json.dumps([event.to_dict() for event in window], separators=(",", ":"))
+
+
+def _window(events: str) -> Window:
+    return tuple(SignalEvent(**event) for event in json.loads(events))
