@@ -23,7 +23,7 @@ class Trainer:
         linear = torch.tensor(load(stored)["linear"]) if stored else torch.zeros(BUCKETS)
         for example in examples.values():
             at = list(buckets(example.window[-1]).values())
-            linear[at] += example.weight * (example.useful - torch.sigmoid(linear[at].sum()))
+            linear[at] += example.weight * (float(example.useful) - torch.sigmoid(linear[at].sum()))
         self._training.save(name, ENCODING, save({"linear": linear.numpy()}), start, max(examples))
         return len(examples)
 
