@@ -1,0 +1,1 @@
+"""HTTP requests and subprocesses that are bounded in time and memory, and that another thread can abort."""

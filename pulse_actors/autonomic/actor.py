@@ -1,0 +1,190 @@
+"""The actor that runs the pulses."""
+
+import contextlib
+import math
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pulse_actors.actors import Actor, Alarm
+from pulse_actors.autonomic.agenda import Agenda
+from pulse_actors.autonomic.book import PulseBook
+from pulse_actors.autonomic.file import PulseFile
+from pulse_actors.autonomic.locks import ENGINE, holding
+from pulse_actors.autonomic.runner import Report
+from pulse_actors.errors import StoreError
+from pulse_actors.messages import PulseAlert
+
+POLL = 0.5
+RETRY = 5.0
+"""Real seconds between tries while pulse.json or the store can't be used."""
+LOCK_WAIT = 0.4
+AT_ONCE = 64
+"""Runs of each type. More wait their turn, so that a thousand pulses can't use up the file descriptors."""
+
+
+@dataclass(frozen=True)
+class AutonomicSpec:
+    book: Callable[[], PulseBook]
+    """The current plan's."""
+    record: Callable[[PulseAlert], None]
+    """Durable, and idempotent by `run`."""
+
+
+class AutonomicActor(Actor):
+    """Emits each `PulseAlert` once it is recorded. Any mail means: look again."""
+
+    def on_begin(self, spec: AutonomicSpec) -> None:
+        context = self.actor_context
+        self._spec = spec
+        self._book = spec.book()
+        self._file = PulseFile(self._book.state_dir)
+        self._agenda = Agenda(self._report)
+        self._alarm = Alarm(context, self._look)
+        self._stamp: object = None
+        self._stale = True
+        self._retry_at: float | None = None
+        self._save_at = math.inf
+        self._offset = context.clock.now() - context.clock.monotonic()
+        self._troubled: set[str] = set()
+        self._waiting: dict[str, deque[str]] = defaultdict(deque)
+        self._running: dict[str, dict[str, threading.Thread]] = defaultdict(dict)
+        self._finished: deque[tuple[str, str, Report]] = deque()
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(holding(self._book.state_dir, ENGINE, shared=True))
+            self._look()
+            self._let_go = stack.pop_all().close
+        context.poll(POLL, self._look)
+
+    def on_mail(self, message: object) -> None:
+        self._look()
+
+    def on_end(self) -> None:
+        """A run that is cut short here isn't marked as done, so the next start makes up for it."""
+        try:
+            deadline = time.monotonic() + 0.8
+            for lane in self._running.values():
+                for thread in lane.values():
+                    thread.join(max(deadline - time.monotonic(), 0))
+            self._collect()
+            if self._agenda.unsaved:
+                self._sync()
+            for id_ in list(self._troubled):
+                self._report(id_, None)
+        finally:
+            self._let_go()
+
+    def _look(self) -> None:
+        """Costs one stat when nothing has changed and nothing is due."""
+        clock, agenda = self.actor_context.clock, self._agenda
+        offset, self._offset = self._offset, clock.now() - clock.monotonic()
+        if offset - self._offset > 1:
+            agenda.set_back(offset - self._offset, clock.now())
+        if (book := self._spec.book()) is not self._book:
+            self._book, self._stale = book, True
+        self._collect()
+        if self._stale or self._file.stamp() != self._stamp or time.monotonic() >= (self._retry_at or math.inf):
+            self._sync()
+        for entry in agenda.take_due(clock.now()):
+            self._waiting[entry.pulse.type].append(entry.pulse.id)
+        self._start_runs()
+        if agenda.alerts and not self._retry_at:
+            self._guarded(self._announce)
+        self._save_soon()
+        if (delay := min(agenda.next_time() - clock.now(), self._save_at - clock.monotonic())) < math.inf:
+            self._alarm.after(delay)
+
+    def _save_soon(self) -> None:
+        """A save rewrites every pulse, so where there are hundreds, runs that are close together share one."""
+        if not self._agenda.unsaved or self._retry_at:
+            return
+        moment = self.actor_context.clock.monotonic()
+        self._save_at = min(self._save_at, moment + min(len(self._agenda.records) // 100 * 0.2, 5))
+        if self._save_at <= moment + 0.001:
+            self._sync()
+
+    def _start_runs(self) -> None:
+        context = self.actor_context
+        for lane, waiting in self._waiting.items():
+            while waiting and len(self._running[lane]) < AT_ONCE:
+                id_, now = waiting.popleft(), context.clock.now()
+                if entry := self._agenda.runnable(id_, now):
+                    run = partial(self._book.runner.run, entry, now, context.stopping, by_hand=entry.requested)
+                    self._running[lane][id_] = context.spawn(partial(self._work, lane, id_, run), self._after_work)
+                else:
+                    self._agenda.release(id_, now)
+
+    def _work(self, lane: str, id_: str, run: Callable[[], Report]) -> None:
+        """On a thread of its own. The report doesn't travel by mail, which a stop would drop."""
+        report = run()
+        if not (self.actor_context.stopping.is_set() and report.failed):
+            self._finished.append((lane, id_, report))
+
+    def _after_work(self, _: None) -> None:
+        if self._finished:
+            self._look()
+
+    def _collect(self) -> None:
+        while self._finished:
+            lane, id_, report = self._finished.popleft()
+            self._running[lane].pop(id_).join()
+            self._agenda.release(id_, self.actor_context.clock.now(), report.update, report.alert)
+
+    def _announce(self) -> None:
+        alerts = self._agenda.alerts
+        while alerts:
+            self._spec.record(alerts[0])
+            self.actor_context.emit(alerts.pop(0))
+
+    def _sync(self) -> None:
+        """Save what has happened, and take in what others have written. If that fails, go on from memory."""
+        agenda, book = self._agenda, self._book
+        self._stamp, self._stale, self._save_at = self._file.stamp(), False, math.inf
+        if self._guarded(self._exchange):
+            return
+        try:
+            records = self._file.read()
+        except StoreError:
+            records = agenda.records
+        else:
+            records = {
+                id_: record for id_, record in agenda.records.items() if record.get("origin") == "config"
+            } | records
+        agenda.load(agenda.merged_into(book.reconciled(records)), book.entry, self.actor_context.clock.now())
+        with contextlib.suppress(StoreError):
+            self._announce()
+
+    def _exchange(self) -> None:
+        self._announce()
+        with self._file.edit(LOCK_WAIT) as records:
+            latest = self._agenda.merged_into(self._book.reconciled(records))
+            records.clear()
+            records.update(latest)
+        self._stamp = self._file.edited_stamp
+        self._agenda.saved()
+        self._agenda.load(latest, self._book.entry, self.actor_context.clock.now())
+
+    def _guarded(self, step: Callable[[], None]) -> bool:
+        health = self.actor_context.health
+        try:
+            step()
+        except StoreError as error:
+            self._retry_at = time.monotonic() + RETRY
+            health.report("pulses", "pulse.json", "degraded", str(error))
+            return False
+        self._retry_at = None
+        health.report("pulses", "pulse.json")
+        return True
+
+    def _report(self, id_: str, trouble: str | None) -> None:
+        """Only pulses in trouble are on the board, which a thousand healthy ones would swamp."""
+        health = self.actor_context.health
+        if trouble:
+            self._troubled.add(id_)
+            health.report("pulse", id_, "degraded", trouble)
+        elif id_ in self._troubled:
+            self._troubled.discard(id_)
+            health.forget("pulse", id_)

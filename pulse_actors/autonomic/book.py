@@ -1,0 +1,212 @@
+"""Everything that a process does to the pulses, whether or not a daemon is running."""
+
+from __future__ import annotations
+
+import builtins
+import dataclasses
+import itertools
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime, tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pulse_actors.autonomic.entry import Entry, defines, definition, describe_record, redefined
+from pulse_actors.autonomic.file import PulseFile, Record
+from pulse_actors.autonomic.locks import ENGINE, holding
+from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
+from pulse_actors.autonomic.runner import Runner
+from pulse_actors.autonomic.schedule import iso
+from pulse_actors.errors import ConfigError, InputError, PulseError, StoreError
+from pulse_actors.options import MAX_ITEMS, parse
+from pulse_actors.text import printable, suggestion
+
+
+class PulseBook:
+    """The pulses of pulse.json, with those of pulse.toml laid over them.
+
+    Bad input raises InputError, and a file that can't be used StoreError. Any thread may call any method.
+    """
+
+    def __init__(
+        self,
+        state_dir: Path,
+        *,
+        declared: tuple[Pulse, ...],
+        options: AutonomicOptions,
+        zone: tzinfo,
+        base: Path,
+        now: Callable[[], float],
+        sinks: Callable[[], Collection[str]],
+    ) -> None:
+        self.state_dir = state_dir
+        self.zone = zone
+        self.runner = Runner(state_dir, base)
+        self._file = PulseFile(state_dir)
+        self._pulses = declared
+        self._options = options
+        self._now = now
+        self._sinks = sinks
+
+    def set(self, parameters: Mapping[str, Any], *, by_agent: bool = False) -> dict[str, Any]:
+        """Create a pulse or replace its parameters. Returns it as `list` would."""
+        pulse = parse(Pulse, parameters)
+        self._refuse_declared(pulse.id)
+        self._check(pulse, by_agent)
+        wanted, now = definition(pulse), self._now()
+        with self._file.edit() as records:
+            old = records.get(pulse.id)
+            if not old and len(records) >= MAX_ITEMS:
+                raise InputError(f"there are already {MAX_ITEMS:,} pulses; remove some first")
+            if not (by_agent and old and self._is_same(old, wanted)):
+                records[pulse.id] = redefined(old, wanted, "agent" if by_agent else "user", now)
+                if old and self._describe(old, now)["state"] != "active":  # it missed nothing while it couldn't run
+                    records[pulse.id]["lastDue"] = iso(now)
+            return self._describe(records[pulse.id], now)
+
+    def list(self) -> builtins.list[dict[str, Any]]:
+        """Every pulse, with its `origin`, `state`, `next_run` and `last_result`."""
+        now = self._now()
+        described = (self._describe(record, now) for record in self.reconciled(self._file.read()).values())
+        return [pulse for pulse in described if pulse["state"] != "expired" or pulse["origin"] == "config"]
+
+    def remove(self, id: str, *, by_agent: bool = False) -> bool:  # noqa: A002
+        """Whether there was such a pulse. A run in progress goes on to its end, and wakes nobody."""
+        self._refuse_declared(id, advise=not by_agent)
+        with self._file.edit() as records:
+            return records.pop(id, None) is not None
+
+    def approve(self, id: str, token: str | None = None) -> dict[str, Any]:  # noqa: A002
+        """Let an agent's pulse run. With a `token` from `list`, only if it is still the version that was shown."""
+        with self._file.edit() as records:
+            entry, now = self._find(records, id), self._now()
+            if token is not None and token != entry.token:
+                raise InputError(f"the pulse {id!r} has changed since it was shown; look at it again")
+            if entry.awaits_approval:
+                records[id] = entry.update(approved=entry.token, last_due=iso(now)).applied_to(entry.record)
+            return self._describe(records.get(id, entry.record), now)
+
+    def request_run(self, id: str) -> dict[str, Any]:  # noqa: A002
+        """Have the daemon run a pulse once, outside its schedule: now, or when it next starts."""
+        return self._request(id).describe(self._now())
+
+    def run(self, id: str) -> dict[str, Any]:  # noqa: A002
+        """Run a pulse once and wait for it: in the daemon, or here if there is none. Returns it as `list` would.
+
+        An alert from a run made here is kept for the daemon's next start.
+        """
+        if not self.is_served():
+            return self._run_here(id)
+        asked = self._request(id)
+        deadline = time.monotonic() + 4 * asked.pulse.time_limit + 15  # a scheduled run may have to end first
+        while time.monotonic() < deadline and self.is_served():
+            time.sleep(0.05)
+            entry = self._runnable(self._file.read(), id)
+            if entry.history.runs_served >= asked.history.runs_requested:
+                return entry.describe(self._now())
+        raise PulseError(f"the daemon has stopped or is not answering; it will run {id!r} when it is back")
+
+    def next_runs(self, id: str, after: datetime | float | None = None, count: int = 5) -> builtins.list[datetime]:  # noqa: A002
+        """The coming times in the configured zone, which is also that of an `after` without one."""
+        if isinstance(after, datetime):
+            after = after.replace(tzinfo=after.tzinfo or self.zone).timestamp()
+        times = self._find(self._file.read(), id).times_after(self._now() if after is None else after)
+        return [datetime.fromtimestamp(round(moment, 3), self.zone) for moment in itertools.islice(times, count)]
+
+    def is_served(self) -> bool:
+        """Whether a daemon is running the schedule."""
+        try:
+            for _ in range(3):  # another process that only looks has the lock for an instant
+                with holding(self.state_dir, ENGINE) as lock:
+                    if lock is not None:
+                        return False
+                time.sleep(0.005)
+        except OSError as error:
+            raise StoreError(f"can't use the state folder {self.state_dir}: {error.strerror}") from error
+        return True
+
+    def entry(self, record: Record) -> Entry:
+        """Raises ConfigError for a record that can't be understood."""
+        return Entry.read(record, self._options, self.zone, self._now())
+
+    def reconciled(self, records: Mapping[str, Record]) -> dict[str, Record]:
+        """`records` with the pulses that pulse.toml declares now, and a start for any that has none."""
+        now = self._now()
+        result = {
+            id_: record if record.get("createdAt") else record | {"createdAt": iso(now)}
+            for id_, record in records.items()
+            if id_ in self._declared or record.get("origin") != "config"
+        }
+        for id_, wanted in self._declared.items():
+            old = result.get(id_)
+            if not (old and old.get("origin") == "config" and defines(old, wanted)):
+                result[id_] = redefined(old, wanted, "config", now)
+        return result
+
+    @cached_property
+    def _declared(self) -> dict[str, Record]:
+        return {pulse.id: definition(pulse) for pulse in self._pulses}
+
+    def _refuse_declared(self, id_: str, *, advise: bool = True) -> None:
+        if id_ in self._declared:
+            who = "change it there" if advise else "only the user can remove it"
+            raise InputError(f"the pulse {id_!r} is declared in pulse.toml; {who}")
+
+    def _check(self, pulse: Pulse, by_agent: bool) -> None:
+        for sink in pulse.sinks or ():
+            if sink not in (known := self._sinks()):
+                raise InputError(f"sinks: unknown sink {printable(sink, 200)!r}{suggestion(sink, known)}")
+        if pulse.type == "log":
+            self.runner.logs.path_for(pulse.instruction, by_agent=by_agent)
+        if pulse.type == "webhook" and by_agent and "${" in pulse.instruction:
+            raise InputError("an agent's webhook pulse can't read the environment; write the URL without ${…}")
+
+    def _is_same(self, old: Record, wanted: Record) -> bool:
+        """An agent that sets a pulse again as it stands changes nothing, and so loses no approval."""
+        return defines(old, wanted) and not old.get("expiresAt") and old.get("origin") != "config"
+
+    def _describe(self, record: Record, now: float) -> dict[str, Any]:
+        try:
+            return self.entry(record).describe(now)
+        except ConfigError as error:
+            return describe_record(record, "invalid", "; ".join(error.problems))
+
+    def _find(self, records: Mapping[str, Record], id_: str) -> Entry:
+        known = self.reconciled(records)
+        if id_ not in known:
+            hint = printable(suggestion(id_, known), 300)
+            raise InputError(f"there is no pulse {printable(id_, 200)!r}{hint}")
+        try:
+            entry = self.entry(known[id_])
+        except ConfigError as error:
+            raise InputError(f"the pulse {id_!r} in {self._file.path} is not valid: {error.problems[0]}") from None
+        if entry.end <= self._now():
+            raise InputError(f"the pulse {id_!r} has expired")
+        return entry
+
+    def _runnable(self, records: Mapping[str, Record], id_: str) -> Entry:
+        if (entry := self._find(records, id_)).awaits_approval:
+            raise InputError(f"the pulse {id_!r} was set by an agent and awaits `pulse-actors pulses approve`")
+        return entry
+
+    def _request(self, id_: str) -> Entry:
+        with self._file.edit() as records:
+            entry = self._runnable(records, id_)
+            number = max(entry.history.runs_requested, entry.history.runs_served) + 1
+            records[id_] = entry.update(runs_requested=number).applied_to(entry.record)
+            return self.entry(records[id_])
+
+    def _run_here(self, id_: str) -> dict[str, Any]:
+        with self._file.edit() as records:
+            entry = self._runnable(records, id_)
+            records[id_] = entry.record
+        update, alert, _ = self.runner.run(entry, self._now(), threading.Event(), by_hand=True)
+        del update.values["lastDue"]  # a daemon may have started, and moved it on
+        if alert:
+            update.values["heldAlert"] = dataclasses.asdict(alert)
+        with self._file.edit() as records:
+            if id_ in records:
+                records[id_] = update.applied_to({"lastDue": iso(entry.anchor)} | records[id_])
+        return self._describe(update.applied_to({"lastDue": iso(entry.anchor)} | entry.record), self._now())
