@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from pulse_actors.autonomic.entry import Entry, defines, definition, describe_record, redefined
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
@@ -203,10 +205,9 @@ class PulseBook:
             entry = self._runnable(records, id_)
             records[id_] = entry.record
         update, alert, _ = self.runner.run(entry, self._now(), threading.Event(), by_hand=True)
-        del update.values["lastDue"]  # a daemon may have started, and moved it on
         if alert:
-            update.values["heldAlert"] = dataclasses.asdict(alert)
+            update.values["heldAlert"] = {to_camel(name): value for name, value in dataclasses.asdict(alert).items()}
         with self._file.edit() as records:
             if id_ in records:
-                records[id_] = update.applied_to({"lastDue": iso(entry.anchor)} | records[id_])
-        return self._describe(update.applied_to({"lastDue": iso(entry.anchor)} | entry.record), self._now())
+                records[id_] = update.applied_to(records[id_])
+        return self._describe(update.applied_to(entry.record), self._now())

@@ -89,10 +89,10 @@ def redefined(old: Record | None, wanted: Record, origin: Origin, now: float) ->
     """`old` with new parameters. It keeps its history and unknown keys, and its place in an unchanged schedule."""
     dropped = {*_KEYS.values(), "approved", "expiresAt"}
     record = wanted | {key: value for key, value in (old or {}).items() if key not in dropped} | {"origin": origin}
-    if not old or _history_problem(record):
+    if not old or _has_bad_history(record):
         record = {key: value for key, value in record.items() if key not in map(to_camel, History.model_fields)}
         record |= {"origin": origin, "lastExecuted": None, "createdAt": iso(now)}
-    elif _timing(old) != _timing(record) or (old.get("expiresAt") and not _is_after(old["expiresAt"], now)):
+    elif _timing(old) != _timing(record):
         record.pop("conditionMet", None)
         record["lastDue"] = iso(now)
     if "expiresIn" in wanted:
@@ -100,14 +100,7 @@ def redefined(old: Record | None, wanted: Record, origin: Origin, now: float) ->
     return record
 
 
-def _is_after(text: object, now: float) -> bool:
-    try:
-        return _moment(text) > now
-    except ValueError:
-        return False
-
-
-def _history_problem(record: Record) -> bool:
+def _has_bad_history(record: Record) -> bool:
     try:
         parse(History, record)
     except ConfigError:

@@ -12,8 +12,6 @@ from pulse_actors.text import printable
 
 DEFAULT_LOG = "pulse.log"
 ROTATE_AT = 10_000_000
-AGENT_SUFFIXES = (".log", ".txt")
-"""None of Pulse's own files ends in one of these."""
 
 _PATH = re.compile(r"(?:/|~/|\.\.?/)[^\n]*|\S*\.[A-Za-z]{2,5}")
 
@@ -34,9 +32,9 @@ class Logs:
         written = instruction.strip() if names_a_file(instruction) else None
         folder = self._base if written and not by_agent else self._state_dir
         path = Path(os.path.realpath(absolute(written or DEFAULT_LOG, folder)))
-        if by_agent and not (self._is_inside(path) and path.suffix in AGENT_SUFFIXES):
+        if by_agent and not self._is_for_agents(path):
             raise InputError(
-                f"an agent's log pulse writes only to a {' or '.join(AGENT_SUFFIXES)} file inside the state folder, "
+                "an agent's log pulse writes only to a .log or .txt file inside the state folder or its logs/, "
                 f"and {printable(written or DEFAULT_LOG, 200)!r} is not one; give a name such as metrics.log"
             )
         return path
@@ -52,6 +50,11 @@ class Logs:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise OSError(0, "not a regular file", str(path))
             file.write(f"{line}\n".encode())
+
+    def _is_for_agents(self, path: Path) -> bool:
+        """Neither such a file nor a folder made for it can take the place of one of Pulse's own."""
+        home = Path(os.path.realpath(self._state_dir))
+        return path.suffix in (".log", ".txt") and (path.parent == home or home / "logs" in path.parents)
 
     def _is_inside(self, path: Path) -> bool:
         return Path(os.path.realpath(self._state_dir)) in path.parents

@@ -18,7 +18,7 @@ from pulse_actors.autonomic.schedule import MOST_COUNTED, Cron, Every, iso
 from pulse_actors.errors import PulseError
 from pulse_actors.messages import PulseAlert
 from pulse_actors.options import Secrets
-from pulse_actors.text import count, printable, printable_lines, span
+from pulse_actors.text import count, describe, printable, printable_lines, span
 from pulse_actors.transport import process
 
 MAX_OUTPUT = 4000
@@ -68,7 +68,9 @@ class Runner:
             if late and isinstance(entry.schedule, Every):
                 anchor = now
         facts = {"at": iso(now), "status": result.status, "summary": result.summary, "missed": missed}
-        values: dict[str, Any] = {"last_due": iso(anchor), "last_result": facts | {"output": result.output}}
+        values: dict[str, Any] = {"last_result": facts | {"output": result.output}}
+        if anchor != history.last_due:
+            values["last_due"] = iso(anchor)
         if result.status != "skipped":
             values |= {"last_executed": iso(now), "runs": history.runs + 1}
         if result.condition_met is not None:
@@ -100,8 +102,8 @@ class Runner:
 
         try:
             holds = not pulse.condition or parse_condition(pulse.condition).holds(measure)
-        except PulseError as error:
-            return Result("failed", printable(f"can't check the condition: {error}"), news=False)
+        except Exception as error:
+            return Result("failed", f"can't check the condition: {_explain(error)}", news=False)
         seen = printable(", ".join(figure.describe(value) for figure, value in readings.items()))
         if pulse.type == "alert" and pulse.condition:
             news = holds and (by_hand or not entry.history.condition_met)
@@ -111,10 +113,8 @@ class Runner:
             return Result("skipped", f"the condition is false: {seen}", news=False)
         try:
             return replace(self._act(entry, now, abort), readings=seen)
-        except PulseError as error:
-            return Result("failed", printable(str(error)))
-        except OSError as error:
-            return Result("failed", printable(f"can't write {error.filename or 'its file'}: {error.strerror}"))
+        except Exception as error:  # a crash of the actor would end every other pulse's run
+            return Result("failed", _explain(error))
 
     def _act(self, entry: Entry, now: float, abort: threading.Event) -> Result:
         by_agent = entry.history.origin == "agent"
@@ -163,6 +163,12 @@ def _webhook(pulse: Pulse, abort: threading.Event, by_agent: bool) -> Result:
     secrets.add(url)
     answer = http.request("GET", url, timeout=pulse.time_limit, max_bytes=65_536, follow_redirects=True, abort=abort)
     return Result("ok" if answer.ok else "failed", answer.summary, _as_text(secrets.hide(answer.text)))
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return printable(f"can't write {error.filename}: {error.strerror}")
+    return printable(str(error)) if isinstance(error, PulseError) else describe(error)
 
 
 def _as_text(output: str) -> str:

@@ -1,0 +1,36 @@
+"""Pulse books for tests."""
+
+import json
+from datetime import UTC, datetime
+
+from pulse_actors.autonomic import AutonomicOptions, Pulse, PulseBook
+from pulse_actors.options import parse
+
+START = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()  # a Monday
+
+
+def make_book(folder, *declared, now=lambda: START, zone=UTC, **options):
+    return PulseBook(
+        folder / "state",
+        declared=tuple(parse(Pulse, pulse) for pulse in declared),
+        options=AutonomicOptions(**options),
+        zone=zone,
+        base=folder,
+        now=now,
+        sinks=lambda: ("agent", "phone"),
+    )
+
+
+def pulse(kind="script", instruction="true", **more):
+    schedule = {} if "cron_expression" in more else {"interval": 60}
+    return {"id": "p", "type": kind, "instruction": instruction} | schedule | more
+
+
+def stored(folder):
+    return json.loads((folder / "state/pulse.json").read_text())
+
+
+def store(folder, document):
+    (folder / "state").mkdir(exist_ok=True)
+    (folder / "state/draft").write_text(document if isinstance(document, str) else json.dumps(document))
+    (folder / "state/draft").replace(folder / "state/pulse.json")
