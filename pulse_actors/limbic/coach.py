@@ -131,7 +131,7 @@ class TrainerActor(Actor):
 
     def _finish(self) -> None:
         context = self.actor_context
-        self._idle = context.call_later(IDLE, self._end_child, context.slot.runtime.real)
+        self._idle = context.call_later(IDLE, self._end_child, real=True)
         if self._problem:
             self._backoff = min(max(2 * self._backoff, 5.0), LONGEST_BACKOFF)
             context.health.report("trainer", "learning", "degraded", f"{self._problem}; the labels are kept")

@@ -1,42 +1,145 @@
-"""Scores windows with numpy."""
+"""Scores a cluster's windows with numpy: the fingerprint's prior, corrected by what has been learned."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.limbic.weights import ENCODING, buckets
-from pulse_actors.messages import Factor, RelevanceScore, Window
+from pulse_actors.limbic.cues import Cue, Facts, name_cues, setting_cues, tokens_of
+from pulse_actors.limbic.mood import Mood, Verdict
+from pulse_actors.limbic.sequence import Floats, Lstm, encode
+from pulse_actors.limbic.weights import ENCODING, GATE, MOOD, Weights
+from pulse_actors.messages import Factor, RelevanceScore, SignalEvent, Window
 from pulse_actors.store.training import TrainingStore
+from pulse_actors.text import printable
+
+FACTORS = 4
+"""The most that explain one score."""
+FAINT = 0.1
+"""A smaller push on the logit is not worth a mention."""
 
 
 class ClusterModel:
-    def __init__(self, cluster: Cluster, linear: NDArray[np.float32] | None, labels: int) -> None:
-        self._cluster, self._matcher, self._linear, self._labels = cluster, cluster.matcher(), linear, labels
+    """Until there are weights the score is the prior, and the model holds no array. Use it from one thread."""
+
+    def __init__(self, cluster: Cluster, training: TrainingStore, weights: Weights | None) -> None:
+        self._cluster, self._training = cluster, training
+        self._matcher, self._zone = cluster.matcher(), cluster.zone
+        self._correction = _Correction(weights, cluster.window) if weights else None
+        self._labels = int(weights["labels"][0]) if weights else 0
+        self._known: dict[int, Facts] = {}
 
     @classmethod
     def load(cls, cluster: Cluster, training: TrainingStore) -> Self:
         stored = training.weights(cluster.name, ENCODING)
-        return cls(cluster, load(stored)["linear"] if stored else None, training.label_count(cluster.name))
+        return cls(cluster, training, load(stored) if stored else None)
 
     def score(
         self, windows: Sequence[Window], *, explain: bool = False, event_ids: Sequence[int | None] = ()
     ) -> list[RelevanceScore]:
+        """Judge the last event of each window. `event_ids`, if given, are passed on in the scores."""
+        name, ids = self._cluster.name, event_ids or [None] * len(windows)
+        if not self._correction:
+            return [
+                RelevanceScore(name, found[0].prior if found else 0.0, window, found, (), 0, number)
+                for window, number in zip(windows, ids, strict=True)
+                for found in [self._matcher.best(window[-1])]
+            ]
         scores = []
-        for window, number in zip(windows, event_ids or [None] * len(windows), strict=True):
-            matches = self._matcher.best(window[-1])
-            score = matches[0].prior if matches else 0.0
+        known = self._facts(windows)
+        for window, facts, number, pattern in zip(windows, known, ids, self._correction.patterns(known), strict=True):
+            score, matches = 0.0, facts[-1].matches
             factors: tuple[Factor, ...] = ()
-            if matches and self._linear is not None:
-                factors = tuple(Factor(phrase, float(self._linear[at])) for phrase, at in buckets(window[-1]).items())
-                score = 1 / (1 + (1 - score) / score * math.exp(-sum(factor.push for factor in factors)))
-            factors = factors if explain else ()
-            scores.append(RelevanceScore(self._cluster.name, score, window, matches, factors, self._labels, number))
+            if matches:
+                push, factors = self._correction.judge(facts, pattern, explain)
+                prior = matches[0].prior
+                score = prior / (prior + (1 - prior) * math.exp(min(-push, 50)))
+            scores.append(RelevanceScore(name, score, window, matches, factors, self._labels, number))
         return scores
 
     def lessons(self, limit: int) -> list[Factor]:
-        return []
+        """The strongest things that it has learned. This reads the stored examples, to put words to the weights."""
+        if not self._correction:
+            return []
+        windows = self._facts([example.window for example in self._training.examples(self._cluster.name).values()])
+        cues = dict.fromkeys(cue for facts in windows for cue in (*name_cues(facts[-1]), *setting_cues(facts)))
+        pushes: dict[str, float] = {}
+        for cue in cues:
+            for phrase, push in self._correction.phrases(cue):
+                pushes[phrase] = max(push, pushes.get(phrase, 0.0), key=abs)
+        return _strongest(pushes.items(), limit)
+
+    def _facts(self, windows: Sequence[Window]) -> list[list[Facts]]:
+        """Windows overlap, so each event is taken apart once. Facts hold their event, which keeps its id its own."""
+        known, size = self._known, self._cluster.window
+
+        def learn(event: SignalEvent) -> Facts:
+            facts = known[id(event)] = Facts.of(event, self._matcher.best(event), self._zone)
+            return facts
+
+        result = [[known.get(id(event)) or learn(event) for event in window[-size:]] for window in windows]
+        if len(known) > 4 * size:
+            self._known = {id(facts.event): facts for facts in result[-1]}
+        return result
+
+
+class _Correction:
+    """What the weights add to the prior's logit."""
+
+    def __init__(self, weights: Weights, size: int) -> None:
+        linear = weights["linear"].copy()
+        self._size = size
+        self._lstm = Lstm(weights)
+        self._gate = float(linear[GATE])
+        self._mood = Mood([Verdict(*row) for row in weights["verdicts"].tolist()])
+        self._mood_weights: list[float] = linear[MOOD].tolist()
+        self._worth = lru_cache(maxsize=512)(partial(_worth, linear))
+        self.phrases = lru_cache(maxsize=128)(partial(_phrases, linear))
+        self._projected: dict[int, tuple[Facts, Floats]] = {}
+
+    def patterns(self, windows: list[list[Facts]]) -> list[float]:
+        """The LSTM's push on each window. It has no say on ticks."""
+        wanted = [window for window in windows if window[-1].event.source != "time"]
+        known = self._projected
+        if new := list({id(facts): facts for window in wanted for facts in window if id(facts) not in known}.values()):
+            known.update(zip(map(id, new), zip(new, self._lstm.project(encode(new)), strict=True), strict=True))
+        padding = [self._lstm.padding]
+        rows = [padding * (self._size - len(window)) + [known[id(facts)][1] for facts in window] for window in wanted]
+        if len(known) > 4 * self._size:
+            self._projected = {id(facts): (facts, known[id(facts)][1].copy()) for facts in wanted[-1]}
+        outputs = iter(self._lstm.run(rows))
+        return [0.0 if window[-1].event.source == "time" else self._gate * next(outputs) for window in windows]
+
+    def judge(self, window: list[Facts], pattern: float, explain: bool) -> tuple[float, tuple[Factor, ...]]:
+        last = window[-1]
+        cues = name_cues(last) + setting_cues(window)
+        mood = 0.0
+        if last.event.source != "time":
+            mood = sum(map(operator.mul, self._mood_weights, self._mood.values(last)))
+        push = sum(map(self._worth, cues)) + mood + pattern
+        if not explain:
+            return push, ()
+        pushes = [pair for cue in cues for pair in self.phrases(cue)]
+        pushes += ("how the latest wakes went", mood), ("the run of changes before it", pattern)
+        return push, tuple(_strongest(pushes, FACTORS))
+
+
+def _worth(linear: Floats, cue: Cue) -> float:
+    return sum([linear.item(bucket) * value for _, bucket, value in tokens_of(cue)])
+
+
+def _phrases(linear: Floats, cue: Cue) -> list[tuple[str, float]]:
+    pushes: dict[str, float] = defaultdict(float)
+    for phrase, bucket, value in tokens_of(cue):
+        pushes[phrase] += linear.item(bucket) * value
+    return [(phrase, push) for phrase, push in pushes.items() if abs(push) >= FAINT]
+
+
+def _strongest(pushes: Iterable[tuple[str, float]], limit: int) -> list[Factor]:
+    ranked = sorted((pair for pair in pushes if abs(pair[1]) >= FAINT), key=lambda pair: -abs(pair[1]))
+    return [Factor(printable(phrase, 200), push) for phrase, push in ranked[:limit]]

@@ -1,14 +1,19 @@
-"""A cluster's learned weights, and their stored form."""
+"""The layout of a cluster's stored weights, which the trainer writes and the model reads."""
 
-import zlib
+from typing import Any
 
-from pulse_actors.messages import SignalEvent
+from numpy.typing import NDArray
 
-BUCKETS = 16_384
-ENCODING = "0"
+from pulse_actors.limbic.cues import BUCKETS
+from pulse_actors.limbic.mood import MOOD_SIZE
+from pulse_actors.limbic.sequence import HIDDEN, INPUTS
 
+MOOD = slice(BUCKETS, BUCKETS + MOOD_SIZE)
+GATE = MOOD.stop
+"""`linear` holds a weight for each bucket, then the mood's, then this one for the LSTM's output."""
+LINEAR_SIZE = GATE + 1
 
-def buckets(event: SignalEvent) -> dict[str, int]:
-    words = [word.strip("0123456789") for word in event.features.get("filename_tokens", ())]
-    phrases = [f"{word!r} in the name" for word in words] + [f"extension {event.features.get('extension')!r}"]
-    return {phrase: zlib.crc32(phrase.encode()) % BUCKETS for phrase in phrases}
+ENCODING = f"1/{LINEAR_SIZE}/{INPUTS}/{HIDDEN}"
+"""Weights stored under another value are never used. Raise its first number when an input changes its meaning."""
+
+Weights = dict[str, NDArray[Any]]

@@ -13,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pulse_actors.fingerprints import Cluster
+from pulse_actors.limbic.trainer import Trainer
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import describe
 
@@ -34,11 +35,6 @@ def _listen(requests: queue.SimpleQueue[bytes]) -> None:
 
 def _learn(path: Path, request: bytes) -> str | None:
     try:
-        import torch
-
-        from pulse_actors.limbic.trainer import Trainer
-
-        torch.set_num_threads(1)
         with closing(TrainingStore(path)) as training:
             Trainer(Cluster.model_validate(json.loads(request)), training).catch_up()
     except Exception as error:

@@ -8,7 +8,7 @@ from pulse_actors.messages import RelevanceScore
 def explores(score: RelevanceScore, threshold: float, rate: float) -> bool:
     """Whether to wake for a score under the threshold. The same event always gets the same answer.
 
-    The chance is twice `rate` just under the threshold and falls to nothing at a score of 0.
+    The chance is twice `rate` just under the threshold and falls with the square of the score.
     """
     event = score.event
     if not score.labels or not score.matches or score.score >= threshold:
@@ -17,4 +17,4 @@ def explores(score: RelevanceScore, threshold: float, rate: float) -> bool:
         return False
     seed = ascii((score.cluster, event.location, float(event.timestamp))).encode()
     draw = int.from_bytes(hashlib.blake2b(seed, digest_size=6).digest()) / 2**48
-    return draw < 2 * rate * score.score / threshold
+    return draw < 2 * rate * (score.score / threshold) ** 2

@@ -11,7 +11,7 @@ from pulse_actors.store.database import Database, pack, unpack
 
 MISSED = "missed"
 """Stands in for the wake of an example that never woke."""
-MAX_EXAMPLES = 2_000
+MAX_EXAMPLES = 1_000
 """For each cluster. Older ones are dropped once they have been learned."""
 
 _MIGRATIONS = [
