@@ -1,0 +1,47 @@
+"""Wakes an LLM agent with one specific question, only when something deserves it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pulse_actors.errors import ConfigError, InputError, PulseError, Refused, RetryLater, StoreError
+from pulse_actors.messages import EscalationDecision, Outcome, RelevanceScore, ScopedQuestion, SignalEvent
+
+if TYPE_CHECKING:
+    from pulse_actors.client import PulseClient
+    from pulse_actors.registry import PulseRegistry
+    from pulse_actors.retina import Retina
+    from pulse_actors.retina.source import SourceActor
+    from pulse_actors.sinks import SinkActor
+
+__all__ = [
+    "ConfigError",
+    "EscalationDecision",
+    "InputError",
+    "Outcome",
+    "PulseClient",
+    "PulseError",
+    "PulseRegistry",
+    "Refused",
+    "RelevanceScore",
+    "Retina",
+    "RetryLater",
+    "ScopedQuestion",
+    "SignalEvent",
+    "SinkActor",
+    "SourceActor",
+    "StoreError",
+]
+
+_ON_DEMAND = {
+    "PulseClient": "client",
+    "PulseRegistry": "registry",
+    "Retina": "retina",
+    "SinkActor": "sinks",
+    "SourceActor": "retina.source",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)

@@ -19,6 +19,21 @@ class ConfigError(InputError):
         super().__init__("\n".join(self.problems))
 
 
+class collected:  # noqa: N801
+    """A block that a ConfigError ends quietly, after its problems have been added to a list."""
+
+    def __init__(self, problems: list[str]) -> None:
+        self._problems = problems
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        if isinstance(error, ConfigError):
+            self._problems += error.problems
+        return isinstance(error, ConfigError)
+
+
 class StoreError(PulseError):
     """The state folder can't be used: it is full, damaged, locked or in a newer format."""
 

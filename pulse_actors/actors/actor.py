@@ -16,8 +16,6 @@ from reactivex.disposable import Disposable, SingleAssignmentDisposable
 from reactivex.scheduler.scheduler import Scheduler
 from reactivex.typing import AbsoluteTime, RelativeTime
 
-from pulse_actors.actors.clock import Clock
-
 if TYPE_CHECKING:
     from pulse_actors.actors.slot import Slot
 
@@ -54,7 +52,8 @@ class Context:
         """Run `action` on the actor's thread. Any thread may ask."""
         self.slot.post(Call(self, action))
 
-    def call_later(self, delay: float, action: Callable[[], object], clock: Clock | None = None) -> abc.DisposableBase:
+    def call_later(self, delay: float, action: Callable[[], object], *, real: bool = False) -> abc.DisposableBase:
+        """`real` is for a wait on the outside world, which a virtual clock must not hold up."""
         timer = SingleAssignmentDisposable()
 
         def run() -> None:
@@ -68,7 +67,8 @@ class Context:
 
         handle = Disposable(cancel)
         self._timers.add(handle)
-        timer.disposable = (clock or self.clock).call_later(max(delay, 0), lambda: self.call(run))
+        clock = self.slot.runtime.real if real else self.clock
+        timer.disposable = clock.call_later(max(delay, 0), lambda: self.call(run))
         return handle
 
     def poll(self, period: float, action: Callable[[], object]) -> None:
@@ -78,7 +78,7 @@ class Context:
             action()
             self.poll(period, action)
 
-        self.call_later(period, again, self.slot.runtime.real)
+        self.call_later(period, again, real=True)
 
     def spawn(self, work: Callable[[], _State], then: Callable[[_State], object]) -> threading.Thread:
         """Run blocking `work` on a thread of its own, and `then` with its result on the actor's.

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from reactivex.abc import DisposableBase
 from reactivex.disposable import Disposable
@@ -24,6 +24,13 @@ class Clock(Protocol):
 
     def call_later(self, delay: float, action: Callable[[], None]) -> DisposableBase:
         """Run `action`, which must not block, after `delay` monotonic seconds."""
+
+
+@runtime_checkable
+class SteppedClock(Protocol):
+    """A clock that is moved by hand, and lets the actors catch up between its timers."""
+
+    def pace_with(self, wait: Callable[[], object]) -> DisposableBase: ...
 
 
 class _MonotonicLoop(EventLoopScheduler):

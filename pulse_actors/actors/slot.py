@@ -66,6 +66,10 @@ class Slot:
                 self._set_busy()
                 self._nudge(None)
 
+    @property
+    def backlog(self) -> int:
+        return len(self._mail)
+
     def start(self) -> None:
         with self._lock:
             if self.closed or self._context:

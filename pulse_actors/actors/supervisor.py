@@ -1,10 +1,12 @@
 """A flat tree of slots that follows a plan."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 
-from pulse_actors.actors.clock import Clock
+from pulse_actors.actors.clock import Clock, SteppedClock
 from pulse_actors.actors.runtime import Runtime
 from pulse_actors.actors.slot import Child, Slot
 
@@ -16,6 +18,10 @@ class Supervisor:
         self.runtime = Runtime(clock)
         self.slots: dict[str, Slot] = {}
         self._retired: list[Slot] = []
+        self._lock = threading.Lock()
+        self._stopped = False
+        wait = partial(self.runtime.activity.wait_idle, timeout=120, patience=2)
+        self._pacing = clock.pace_with(wait) if isinstance(clock, SteppedClock) else None
 
     def apply(self, children: Mapping[str, Child], wire: Callable[[Slot], None] = lambda _: None) -> None:
         """Start, replace and stop actors until they match `children`, leaving unchanged ones alone.
@@ -23,8 +29,11 @@ class Supervisor:
         They start in the order given. `wire` subscribes to a new slot before its actor starts. This returns
         when each has begun or has failed to, except those that may hang.
         """
-        old = self.slots
-        self.slots = {name: old.get(name) or Slot(name, child, self.runtime) for name, child in children.items()}
+        with self._lock:
+            if self._stopped:
+                return
+            old = self.slots
+            self.slots = {name: old.get(name) or Slot(name, child, self.runtime) for name, child in children.items()}
         for name in old.keys() - children.keys():
             old[name].close()
             self.runtime.health.forget("actor", name)
@@ -45,10 +54,14 @@ class Supervisor:
     def stop(self, timeout: float = 1.5) -> None:
         """Stop in reverse order. An actor that is still busy after `timeout` is named and left behind."""
         deadline = time.monotonic() + timeout
-        slots = [*reversed(self.slots.values()), *self._retired]
+        with self._lock:
+            self._stopped = True
+            slots = [*reversed(self.slots.values()), *self._retired]
         for slot in slots:
             slot.close()
         for slot in slots:
             if not slot.join(deadline - time.monotonic()):
                 log.warning("%s is still busy; its work is taken up again at the next start", slot.name)
         self.runtime.real.close()
+        if self._pacing:
+            self._pacing.dispose()

@@ -2,7 +2,7 @@
 
 from pulse_actors.messages.events import FEATURE_DIM, Change, SignalEvent, Window, file_event, memory_event, tick_event
 from pulse_actors.messages.scores import Factor, Match, Relevance, RelevanceScore
-from pulse_actors.messages.wakes import EscalationDecision, Outcome, ScopedQuestion, WakeKind
+from pulse_actors.messages.wakes import EscalationDecision, Outcome, PulseAlert, ScopedQuestion, WakeKind
 
 __all__ = [
     "FEATURE_DIM",
@@ -11,6 +11,7 @@ __all__ = [
     "Factor",
     "Match",
     "Outcome",
+    "PulseAlert",
     "Relevance",
     "RelevanceScore",
     "ScopedQuestion",

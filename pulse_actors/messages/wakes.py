@@ -93,3 +93,16 @@ class Outcome:
         if not isinstance(self.reply, str | None):
             raise InputError("an outcome's reply should be text")
         object.__setattr__(self, "wrote", tuple(map(os.fspath, wrote)))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PulseAlert:
+    """A run of an alerting pulse, on its way to becoming a wake."""
+
+    pulse_id: str
+    run: str
+    """Names the run, so that recording it again after a crash adds nothing."""
+    question: str
+    details: dict[str, Any]
+    """Plain JSON, which becomes the `features` of the wake's change."""
+    sinks: tuple[str, ...] | None = None

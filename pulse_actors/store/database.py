@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ class Database:
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
             )
+        weakref.finalize(self, self._connection.close).atexit = False
         try:
             self._prepare(migrations, owner)
         except BaseException:

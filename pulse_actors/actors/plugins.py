@@ -1,0 +1,144 @@
+"""Actors that users supply: finding the class that a table's `type` names, and checking its options."""
+
+import importlib
+import importlib.machinery
+import importlib.metadata
+import importlib.util
+import sys
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import SecretStr
+
+from pulse_actors.actors.actor import Actor
+from pulse_actors.errors import ConfigError
+from pulse_actors.options import Options as BaseOptions
+from pulse_actors.options import Secrets, parse
+from pulse_actors.text import describe, printable, suggestion
+
+
+class Pluggable(Actor):
+    """What sinks and sources have in common."""
+
+    class Options(BaseOptions):
+        """The keys of the actor's table in pulse.toml."""
+
+    entry_point_group: ClassVar[str]
+    required_method: ClassVar[str | None] = None
+
+    name: str
+    options: Any
+
+    def open(self) -> None:
+        """Connect. It runs on the actor's thread, and is tried again later if it raises."""
+
+    def close(self) -> None:
+        """Release what `open` took."""
+
+
+P = TypeVar("P", bound=Pluggable)
+
+
+@dataclass(frozen=True)
+class Plugin(Generic[P]):
+    name: str
+    actor: type[P]
+    options: Pluggable.Options
+    secrets: Secrets = field(compare=False)
+
+    def equip(self, actor: P) -> None:
+        actor.name, actor.options = self.name, self.options
+
+    def explain(self, error: BaseException) -> str:
+        """The error as a line that is safe to show and store."""
+        try:
+            text = str(error)
+        except Exception:
+            text = ""
+        return printable(self.secrets.hide(f"{type(error).__name__}: {text}".removesuffix(": ")), 500)
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that its options name. A sink's own output must not look like a change."""
+        return [value for _, value in self.options if isinstance(value, Path)]
+
+
+def load(kind: type[P], name: str, table: Mapping[str, Any], *, where: str, base: Path) -> Plugin[P]:
+    """The plugin that a table describes. Its `type` is a class, an entry point or `module:Class`."""
+    given = dict(table)
+    try:
+        actor = _find(kind, given.pop("type", None), base)
+    except ValueError as error:
+        raise ConfigError([printable(f"{where}.type: {error}")]) from None
+    secrets, unset = Secrets(), {}
+    for key, value in given.items():
+        try:
+            if (expanded := secrets.expand(value)) != value:
+                given[key] = expanded
+        except ValueError as error:
+            unset[f"{where}.{key}:"] = f"{where}.{key}: {error}"
+    try:
+        checked = parse(actor.Options, given, where=where, base=base)
+    except ConfigError as error:
+        others = (secrets.hide(problem) for problem in error.problems if not problem.startswith(tuple(unset)))
+        raise ConfigError([*unset.values(), *others]) from None
+    if unset:
+        raise ConfigError(unset.values())
+    for _, value in checked:
+        if isinstance(value, SecretStr):
+            secrets.add(value.get_secret_value())
+    return Plugin(name, actor, checked, secrets)
+
+
+def _find(kind: type[P], named: object, base: Path) -> type[P]:
+    if not isinstance(named, str | type):
+        raise ValueError('is required: the name of a type, or "my_module:MyClass"')
+    found = _import(named, kind.entry_point_group, base) if isinstance(named, str) else named
+    if not (isinstance(found, type) and issubclass(found, kind)):
+        raise ValueError(f"{named!r} is not a subclass of {kind.__name__}")
+    if not issubclass(found.Options, kind.Options):
+        raise ValueError(f"{found.__name__}.Options should inherit from {kind.__name__}.Options")
+    if (method := found.required_method) and getattr(found, method) is getattr(kind, method):
+        raise ValueError(f"{found.__name__} has no {method} method")
+    return found
+
+
+def _import(named: str, group: str, base: Path) -> object:
+    module, colon, attribute = named.strip().partition(":")
+    points = {} if colon else {point.name: point for point in importlib.metadata.entry_points(group=group)}
+    if not colon and module not in points:
+        raise ValueError(f"unknown type {named!r}{suggestion(named, points)}")
+    try:
+        if not colon:
+            return points[module].load()
+        return getattr(_beside(module, base) or importlib.import_module(module), attribute)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"can't load {named!r}: {describe(error)}") from None
+
+
+def _beside(name: str, base: Path) -> ModuleType | None:
+    """The module of that name in the config's folder. It never displaces another that is already imported."""
+    top, dot, rest = name.partition(".")
+    importlib.invalidate_caches()
+    spec = importlib.machinery.PathFinder.find_spec(top, [str(base)])
+    if not spec or (not spec.origin and not dot):
+        return None
+    if spec.origin and getattr(sys.modules.get(top), "__file__", spec.origin) != spec.origin:
+        top = f"{top}_{zlib.crc32(bytes(base)):x}"
+        spec = importlib.util.spec_from_file_location(top, spec.origin)
+    sys.path.insert(0, str(base))  # for its own imports
+    try:
+        if top not in sys.modules and spec and spec.origin and spec.loader:
+            module = sys.modules[top] = importlib.util.module_from_spec(spec)
+            try:
+                spec.loader.exec_module(module)
+            except BaseException:
+                del sys.modules[top]
+                raise
+        return importlib.import_module(top + dot + rest)
+    finally:
+        sys.path.remove(str(base))

@@ -1,0 +1,68 @@
+"""The list of commands, and how their errors end the program."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from pulse_actors.errors import InputError, PulseError
+from pulse_actors.text import printable_lines, suggestion
+
+COMMANDS = {
+    "run": "daemon",
+    "init": "setup",
+    "check": "setup",
+    "status": "reports",
+    "wakes": "reports",
+    "why": "reports",
+    "retry": "labels",
+    "feedback": "labels",
+    "outcome": "labels",
+    "missed": "labels",
+    "model": "labels",
+    "memory": "labels",
+    "export": "traces",
+    "replay": "traces",
+    "pulses": "pulses",
+    "sinks": "operating",
+    "doctor": "operating",
+    "service": "operating",
+    "mcp": "servers",
+    "web": "servers",
+}
+"""Each with the module that defines it under that name. A module is imported only when it is needed."""
+
+
+class Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"unknown command {cmd_name!r}{suggestion(cmd_name, COMMANDS)}")
+        command: click.Command = getattr(importlib.import_module(f"pulse_actors.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        bare = not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"))
+        return super().parse_args(ctx, ["run", *args] if bare else args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (PulseError, OSError) as error:
+            for line in printable_lines(str(error), 100_000).split("\n"):
+                click.echo(f"error: {line}", err=True)
+            sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="pulse-actors")
+def program() -> None:
+    """Wake an LLM agent with one specific question, only when something deserves it.
+
+    With no command, it runs ./pulse.toml.
+    """

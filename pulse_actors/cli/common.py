@@ -1,0 +1,72 @@
+"""What the commands share: their options, their client, and safe printing."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from pulse_actors import plan
+from pulse_actors.client import PulseClient
+from pulse_actors.errors import ConfigError
+from pulse_actors.store.state import is_locked
+from pulse_actors.text import printable, printable_lines
+
+config_option = click.option(
+    "-c",
+    "--config",
+    type=click.Path(path_type=Path),
+    default="pulse.toml",
+    metavar="FILE",
+    help="The config. Default: ./pulse.toml.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def connect(config: Path) -> PulseClient:
+    """A client that closes with the command. A broken edit is no obstacle while the daemon runs on the old version."""
+    loaded, problems = plan.read(config)
+    if problems:
+        if not (config.is_file() and is_locked(loaded.state_dir)):
+            raise ConfigError(problems)
+        for problem in problems:
+            warn(problem)
+    return click.get_current_context().with_resource(PulseClient(loaded))
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """Print text that may come from outside, with nothing in it that a terminal would act on."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    click.echo(printable_lines(text, 10**7).encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+def warn(text: str) -> None:
+    say(f"warning: {text}", err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def say_table(rows: Iterable[Sequence[object]]) -> None:
+    """Columns that line up. Nothing is cut or wrapped, so ids and paths can be copied."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def log_to_stderr() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("pulse_actors").setLevel(logging.INFO)
+
+
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        record.message = level + printable(record.message, 10_000)
+        return super().formatMessage(record)

@@ -1,0 +1,62 @@
+"""`run`."""
+
+import contextlib
+import logging
+import os
+import shlex
+import signal
+import time
+from pathlib import Path
+
+import click
+
+from pulse_actors import plan
+from pulse_actors.cli.common import config_option, log_to_stderr
+from pulse_actors.plan import Plan, Wiring
+from pulse_actors.plan.wiring import Additions
+from pulse_actors.registry import PulseRegistry
+from pulse_actors.retina.ignore import is_under
+from pulse_actors.text import count
+from pulse_actors.topology.dry import dry_run
+
+log = logging.getLogger(__name__)
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@click.command()
+@config_option
+@click.option(
+    "--dry-run", "dry", is_flag=True, help="Print the wakes. Run no sink or pulse, and leave the state alone."
+)
+def run(config: Path, dry: bool) -> None:
+    """Watch and wake, until SIGINT or SIGTERM."""
+    log_to_stderr()
+    for number in _SIGNALS:
+        signal.signal(number, _interrupt)
+    with contextlib.suppress(KeyboardInterrupt):
+        wiring = None if dry else plan.verify(config)
+        loaded = wiring.plan if wiring else plan.load(config)
+        for warning in (wiring or Wiring(loaded, {}, {}, Additions())).warnings():
+            log.warning("%s", warning)
+        with dry_run(loaded) if dry else PulseRegistry(_plan=loaded):
+            _greet(loaded, "nowhere (a dry run)" if not wiring else ", ".join(wiring.sinks))
+            while True:
+                time.sleep(3600)
+
+
+def _interrupt(*_: object) -> None:
+    for number in _SIGNALS:  # a second one must not cut the clean-up short
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _greet(loaded: Plan, sinks: str) -> None:
+    folders = sorted(filter(os.path.isdir, loaded.roots), key=lambda path: (not is_under(path, str(loaded.base)), path))
+    watching = ", ".join(folders) if 0 < len(folders) <= 5 else count(len(folders), "folder")
+    log.info("ready: watching %s for %s; wakes go to %s", watching, count(len(loaded.modules), "module"), sinks)
+    for module in loaded.modules if folders else ():
+        if folders[0] in module.folders and (files := module.signal_priors.filesystem):
+            example = os.path.join(folders[0], "example" + (files.relevant_extensions or (".txt",))[0])
+            log.info("to see a wake, drop a file into %s, for one: touch %s", folders[0], shlex.quote(example))
+            return

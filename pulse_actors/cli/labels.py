@@ -1,0 +1,102 @@
+"""The commands that tell the topology something: labels, retries and memory writes."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pulse_actors.cli.common import config_option, connect, say
+from pulse_actors.client import PulseClient
+from pulse_actors.client.api import access_of
+from pulse_actors.text import printable
+
+_wake_id = click.argument("wake_id", metavar="ID")
+
+
+def _confirm(client: PulseClient, text: str) -> None:
+    later = "" if access_of(client).is_running() else " The daemon is not running; this applies at its next start."
+    say(printable(text) + later)
+
+
+@click.command()
+@_wake_id
+@click.argument("verdict", type=click.Choice(["useful", "useless"], case_sensitive=False))
+@click.argument("locations", metavar="[LOCATION]...", nargs=-1)
+@config_option
+def feedback(wake_id: str, verdict: str, locations: tuple[str, ...], config: Path) -> None:
+    """Say whether a wake, or some of its changes, was worth it."""
+    client = connect(config)
+    client.record_feedback(wake_id, verdict == "useful", locations)
+    _confirm(client, f"Noted: wake {wake_id} was {verdict}.")
+
+
+@click.command()
+@_wake_id
+@click.argument("result", type=click.Choice(["acted", "idle"], case_sensitive=False))
+@click.option("--wrote", metavar="PATH", multiple=True, help="Something that the agent wrote or moved. Repeat it.")
+@config_option
+def outcome(wake_id: str, result: str, wrote: tuple[str, ...], config: Path) -> None:
+    """Report what the agent did with a wake."""
+    client = connect(config)
+    client.record_outcome(wake_id, result == "acted", wrote)
+    _confirm(client, f"Noted: the agent {'acted on' if result == 'acted' else 'did nothing with'} wake {wake_id}.")
+
+
+@click.command()
+@click.argument("location")
+@config_option
+def missed(location: str, config: Path) -> None:
+    """Say that a change should have woken the agent."""
+    client = connect(config)
+    _confirm(client, f"Noted: {', '.join(client.report_missed(location))} will learn from {location}.")
+
+
+@click.command()
+@click.argument("wake_id", metavar="[ID]", required=False)
+@config_option
+def retry(wake_id: str | None, config: Path) -> None:
+    """Deliver refused wakes again."""
+    client = connect(config)
+    if retried := client.retry(wake_id):
+        _confirm(client, f"{retried:,} will be tried again.")
+    else:
+        say("Nothing was refused or is failing.")
+
+
+@click.group()
+def model() -> None:
+    """Manage what a cluster has learned."""
+
+
+@model.command()
+@click.argument("cluster")
+@config_option
+def reset(cluster: str, config: Path) -> None:
+    """Forget a cluster's labels, which leaves its fingerprints."""
+    client = connect(config)
+    client.reset_model(cluster)
+    _confirm(client, f"{cluster} goes back to its fingerprints.")
+
+
+@click.group()
+def memory() -> None:
+    """Report a change in the agent's memory."""
+
+
+@memory.command(context_settings={"ignore_unknown_options": True})
+@click.argument("namespace")
+@click.argument("key")
+@click.argument("value")
+@config_option
+def write(namespace: str, key: str, value: str, config: Path) -> None:
+    """A key was written. Only the hash and length of VALUE are kept; - reads it from standard input."""
+    connect(config).memory_written(namespace, key, sys.stdin.buffer.read() if value == "-" else value)
+
+
+@memory.command()
+@click.argument("namespace")
+@click.argument("key")
+@config_option
+def delete(namespace: str, key: str, config: Path) -> None:
+    """A key was deleted."""
+    connect(config).memory_deleted(namespace, key)

@@ -1,0 +1,128 @@
+"""`status`, `wakes` and `why`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table
+from pulse_actors.text import count, printable
+
+_Json = dict[str, Any]
+
+
+@click.command()
+@config_option
+@json_option
+def status(config: Path, as_json: bool) -> None:
+    """Show the health of each part, and where changes were stopped."""
+    report = connect(config).status()
+    if as_json:
+        say_json(report)
+        return
+    say(f"The daemon is {'running' if report['running'] else 'not running'} on {report['state_dir']}.\n")
+    rows = sorted((part["kind"], part["name"], part["state"], part["detail"]) for part in report["health"])
+    for sink in report["sinks"]:
+        waiting = f"{count(sink['waiting'], 'wake')} waiting" if sink["waiting"] else ""
+        rows.append(("sink", sink["name"], sink["state"], "; ".join(filter(None, (waiting, sink["detail"])))))
+    say_table((state, kind, name + (f": {detail}" if detail else "")) for kind, name, state, detail in rows)
+    funnel = report["funnel"]
+    say(f"\n{count(funnel['seen'], 'change')} seen")
+    say(f"{funnel['stopped_at_retina']:>9,} stopped at the retina: no module asked for them")
+    say(f"{funnel['stopped_at_limbic']:>9,} stopped at the limbic layer: below the threshold")
+    say(f"{funnel['stopped_at_prefrontal']:>9,} stopped at the prefrontal layer: own writes, moves and repeats")
+    say(f"{funnel['waiting']:>9,} waiting")
+    say(f"{funnel['woke']:>9,} woke the agent, in {count(funnel['wakes'], 'wake')}")
+    if report["requests_waiting"] and not report["running"]:
+        say(f"\nWaiting for the next start: {count(report['requests_waiting'], 'label or memory write')}.")
+
+
+@click.command()
+@click.argument("wake_id", metavar="[ID]", required=False)
+@click.option("--near-misses", is_flag=True, help="List changes that almost woke the agent.")
+@click.option("-n", "--limit", type=click.IntRange(1, 10**9), default=20, help="How many to list. Default: 20.")
+@config_option
+@json_option
+def wakes(wake_id: str | None, near_misses: bool, limit: int, config: Path, as_json: bool) -> None:
+    """List recent wakes, or show one in full."""
+    if wake_id and near_misses:
+        raise click.UsageError("give an ID or --near-misses, not both")
+    client = connect(config)
+    if wake_id:
+        (say_json if as_json else _say_wake)(client.wake(wake_id))
+        return
+    found = client.near_misses(limit) if near_misses else client.wakes(limit)
+    if as_json:
+        say_json(found)
+    elif not found:
+        say(f"No {'near misses' if near_misses else 'wakes'} yet.")
+    elif near_misses:
+        say_table((_when(m["timestamp"]), f"{m['score']:.2f} < {m['threshold']:g}", m["location"]) for m in found)
+        say("\n`pulse-actors missed LOCATION` says that one should have woken the agent.")
+    else:
+        say_table((w["id"], _when(w["created_at"]), w["kind"], _fate(w), _gist(w)) for w in found)
+
+
+@click.command()
+@click.argument("location")
+@config_option
+@json_option
+def why(location: str, config: Path, as_json: bool) -> None:
+    """Say what became of the last change at a location, and why."""
+    report = connect(config).why(location)
+    if as_json:
+        say_json(report)
+        return
+    change = report["change"]
+    say(printable(report["location"]) + (f": {change['delta_type']} {_when(change['timestamp'])}" if change else ""))
+    if report["note"]:
+        say(f"  {report['note']}")
+    for verdict in report["verdicts"]:
+        _say_verdict(f"{verdict['cluster'] or 'the pulse'}: {verdict['summary']}", verdict)
+    past = {(verdict["cluster"], round(verdict["score"] or 0, 2)) for verdict in report["verdicts"]}
+    for forecast in report["forecast"]:
+        if (forecast["cluster"], round(forecast["score"], 2)) not in past:
+            fate = "wake the agent" if forecast["would_wake"] else "stop at the limbic layer, below the threshold"
+            _say_verdict(f"{forecast['cluster']}: such a change now would {fate}", forecast)
+
+
+def _say_verdict(heading: str, verdict: _Json) -> None:
+    say(f"  {heading}")
+    if verdict["threshold"] is not None:
+        modules = ", ".join(verdict["modules"])
+        say(f"    score {verdict['score']:.2f} against a threshold of {verdict['threshold']:g} for {modules}")
+    for line in filter(None, (verdict["reason"], *verdict["factors"])):
+        say(f"    {printable(line)}")
+
+
+def _say_wake(wake: _Json) -> None:
+    asker = wake["pulse_id"] or ", ".join(wake["candidates"])
+    say(f"wake {wake['id']} for {asker} ({wake['kind']}, {wake['confidence']:.2f}), {_when(wake['created_at'])}")
+    say(f"{_fate(wake)}\n\n{wake['question']}\n\n{count(wake['change_count'], 'change')}:")
+    say_table(("", change["delta_type"], change["location"]) for change in wake["changes"])
+    say("\nsinks:")
+    say_table(("", each["sink"], each["state"], each["error"] or "") for each in wake["deliveries"])
+    if wake["reply"]:
+        say(f"\nthe agent's reply:\n{wake['reply']}")
+
+
+def _fate(wake: _Json) -> str:
+    states = {delivery["state"] for delivery in wake["deliveries"]}
+    if wake["withdrawn"] or "refused" in states:
+        return "withdrawn" if wake["withdrawn"] else "refused"
+    if wake["useful"] is not None:
+        return "useful" if wake["useful"] else "useless"
+    if wake["acted"] is not None:
+        return "acted" if wake["acted"] else "idle"
+    return "delivered" if states and states <= {"done", "open"} else "waiting"
+
+
+def _gist(wake: _Json) -> str:
+    more = f" (+{wake['change_count'] - 1:,} more)" if wake["change_count"] > 1 else ""
+    return printable(wake["question"].partition("\n")[0], 400) + more
+
+
+def _when(moment: str | float) -> str:
+    parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment, UTC)
+    return f"{parsed.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,120 @@
+"""`init` and `check`."""
+
+import sys
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulse_actors import plan
+from pulse_actors.cli.common import config_option, json_option, say, say_json, warn
+from pulse_actors.errors import ConfigError, InputError
+from pulse_actors.fingerprints import Fingerprint
+from pulse_actors.plan import Wiring
+from pulse_actors.text import printable
+
+
+@click.command()
+@config_option
+def init(config: Path) -> None:
+    """Write a commented starter pulse.toml."""
+    starter = resources.files("pulse_actors.cli").joinpath("starter.toml").read_text(encoding="utf-8")
+    config.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with config.open("x", encoding="utf-8") as file:
+            file.write(starter)
+    except FileExistsError:
+        raise InputError(f"{config} exists, and was left as it is") from None
+    (config.parent / "inbox").mkdir(exist_ok=True)
+    option = "" if config == Path("pulse.toml") else f" -c {config}"
+    say(f"Wrote {config}. Start with `pulse-actors run{option}`, then drop a PDF into {config.parent / 'inbox'}.")
+
+
+@click.command()
+@config_option
+@json_option
+@click.option("--graph", is_flag=True, help="Print the topology as a Mermaid flowchart.")
+def check(config: Path, as_json: bool, graph: bool) -> None:
+    """Report every problem in the config, or show its topology."""
+    try:
+        wiring = plan.verify(config)
+    except ConfigError as error:
+        if not as_json:
+            raise
+        say_json({"ok": False, "problems": error.problems})
+        sys.exit(2)
+    outline = _outline(wiring)
+    missing = (root for root in sorted(wiring.plan.roots) if not Path(root).is_dir())
+    warnings = [*wiring.warnings(), *(f"{root} is not a folder; it will be watched once it is" for root in missing)]
+    if as_json:
+        say_json({"ok": True, "problems": [], "warnings": warnings, **outline})
+        return
+    for warning in warnings:
+        warn(warning)
+    for line in _mermaid(outline) if graph else _tree(config, outline):
+        say(line)
+
+
+def _outline(wiring: Wiring) -> dict[str, Any]:
+    """Names and types only: a sink's options may hold secrets."""
+    loaded = wiring.plan
+
+    def route(sinks: tuple[str, ...] | None) -> list[str]:
+        return list(wiring.sinks if sinks is None else sinks)
+
+    return {
+        "state_dir": str(loaded.state_dir),
+        "clusters": [
+            {
+                "name": cluster.name,
+                "sinks": route(cluster.sinks),
+                "modules": [
+                    {"module_id": m.module_id, "threshold": cluster.threshold_of(m), "watches": list(_watches(m))}
+                    for m in cluster.modules
+                ],
+            }
+            for cluster in loaded.clusters
+        ],
+        "pulses": [{"id": pulse.id, "type": pulse.type, "sinks": route(pulse.sinks)} for pulse in loaded.pulses],
+        "sinks": {name: loaded.sinks.get(name, {}).get("type", name) for name in wiring.sinks},
+        "sources": {name: table["type"] for name, table in loaded.sources.items()},
+    }
+
+
+def _watches(module: Fingerprint) -> Iterator[str]:
+    priors = module.signal_priors
+    yield from (f"files in {folder}" for folder in module.folders)
+    yield from (f"memory in {space}" for space in (priors.memory.watch_namespaces if priors.memory else ()))
+    yield from (f"the page {endpoint.url}" for endpoint in module.endpoints)
+    yield from (f"the source {source}" for source in module.custom_sources)
+    yield from ["time"] if priors.time else []
+
+
+def _tree(config: Path, outline: dict[str, Any]) -> Iterator[str]:
+    yield f"{config} is valid. State is kept in {outline['state_dir']}."
+    for cluster in outline["clusters"]:
+        yield f"cluster {cluster['name']} -> {', '.join(cluster['sinks']) or 'no sink'}"
+        for module in cluster["modules"]:
+            yield f"  module {module['module_id']} (threshold {module['threshold']:g})"
+            yield from (f"    {watched}" for watched in module["watches"])
+    yield from (f"pulse {pulse['id']} ({pulse['type']})" for pulse in outline["pulses"])
+    for kind in ("source", "sink"):
+        yield from (f"{kind} {name} ({type_})" for name, type_ in outline[f"{kind}s"].items())
+
+
+def _mermaid(outline: dict[str, Any]) -> Iterator[str]:
+    edges = []
+    for cluster in outline["clusters"]:
+        name = f"cluster {cluster['name']}: {', '.join(module['module_id'] for module in cluster['modules'])}"
+        edges += [(watched, "retina") for module in cluster["modules"] for watched in module["watches"]]
+        edges += [("retina", name), (name, "prefrontal")]
+    edges += [(f"pulse {pulse['id']}", "prefrontal") for pulse in outline["pulses"]]
+    edges += [("prefrontal", f"sink {name} ({type_})") for name, type_ in outline["sinks"].items()]
+    nodes = {label: f"n{number}" for number, label in enumerate(dict.fromkeys(end for edge in edges for end in edge))}
+    yield "flowchart LR"
+    for label, node in nodes.items():
+        escaped = "".join(f"#{ord(c)};" if c in '"#<>&`' else c for c in printable(label))
+        yield f'  {node}["{escaped}"]'
+    yield from (f"  {nodes[start]} --> {nodes[end]}" for start, end in dict.fromkeys(edges))

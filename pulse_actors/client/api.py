@@ -1,0 +1,242 @@
+"""PulseClient."""
+
+import contextlib
+import copy
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+from pulse_actors import autonomic, plan
+from pulse_actors.client import explaining, reports, teaching
+from pulse_actors.client.access import Access
+from pulse_actors.errors import ConfigError, InputError
+from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
+from pulse_actors.options import seconds
+from pulse_actors.plan import Plan
+from pulse_actors.plan.model import stamp
+from pulse_actors.retina import memory
+from pulse_actors.sinks.courier import Courier, Taken
+from pulse_actors.sinks.queue import CLAIM
+from pulse_actors.text import printable, suggestion
+
+Location = str | os.PathLike[str]
+Json = dict[str, Any]
+
+
+class PulseClient:
+    """Reads the store and leaves requests in it, which a running topology acts on within a second.
+
+    It works while the daemon is down, and needs none of its secrets or plugins. Any thread may use it.
+    A bad argument raises InputError, and a state folder that can't be used StoreError.
+    """
+
+    def __init__(self, loaded: Plan) -> None:
+        self._plan = loaded
+        self._seen = loaded.stamps
+        self._opened: Access | None = None
+        self._opening = threading.RLock()
+
+    @classmethod
+    def from_toml(cls, path: Location = "pulse.toml") -> Self:
+        return cls(plan.load(path))
+
+    def close(self) -> None:
+        """Let go of the store. The next call opens it again."""
+        with self._opening:
+            if self._opened:
+                self._opened.close()
+            self._opened = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Signals
+
+    def memory_written(self, namespace: str, key: str, value: object) -> None:
+        """Only the value's hash and length are kept. Writing the same value again is no change."""
+        with self._writing() as access:
+            memory.report(access.store, access.now(), namespace, key, memory.measure(value))
+
+    def memory_deleted(self, namespace: str, key: str) -> None:
+        with self._writing() as access:
+            memory.report(access.store, access.now(), namespace, key, None)
+
+    # Teaching
+
+    def record_outcome(
+        self, wake_id: str, acted: bool | None = None, wrote: Iterable[Location] = (), reply: str | None = None
+    ) -> None:
+        """End the wake's turn. `acted` is an implicit label, and `wrote` lists what must not wake the agent."""
+        outcome = Outcome(acted, _many(wrote), reply)
+        with self._writing() as access:
+            teaching.record_outcome(access, wake_id, outcome)
+
+    def record_feedback(self, wake_id: str, useful: bool, locations: Iterable[Location] = ()) -> None:
+        """An explicit label, which beats an implicit one. `locations` narrows it to some of the wake's changes."""
+        with self._writing() as access:
+            teaching.record_feedback(access, wake_id, useful, _many(locations))
+
+    def report_missed(self, location: Location) -> list[str]:
+        """The last change here should have woken the agent. Returns the clusters that will learn from it."""
+        with self._writing() as access:
+            return teaching.report_missed(access, location)
+
+    def reset_model(self, cluster: str) -> None:
+        """Forget the cluster's labels and weights, which leaves its fingerprints."""
+        with self._writing() as access:
+            known = {each.name for each in access.whole_plan().clusters}
+            if cluster not in known and not access.training.label_count(printable(cluster)):
+                raise InputError(printable(f"there is no cluster {cluster!r}{suggestion(cluster, known)}"))
+            access.store.requests.add("reset", access.now(), cluster=cluster)
+
+    # Wakes
+
+    def wakes(self, limit: int = 20) -> list[Json]:
+        """The latest wakes, newest first, each with its labels, reply and deliveries."""
+        return list(map(reports.wake, self._access.store.history.wakes(limit)))
+
+    def wake(self, wake_id: str) -> Json:
+        """Like an item of `wakes`, but with all its changes."""
+        access = self._access
+        changes = [event.to_dict() for event in self.changes(wake_id)]
+        return reports.wake(access.store.history.wake(access.wake(wake_id).seq)) | {"changes": changes}
+
+    def changes(self, wake_id: str) -> list[SignalEvent]:
+        """All of a wake's changes. The wake itself carries the first 100."""
+        access = self._access
+        return [change.event for change in access.store.history.changes_in(access.wake(wake_id).seq)]
+
+    def near_misses(self, limit: int = 20) -> list[Json]:
+        """The latest changes that scored at least half of their threshold without reaching it."""
+        access = self._access
+        return [explaining.describe(verdict, access.plan) for verdict in access.store.history.near_misses(limit)]
+
+    def claim(self, sink: str | None = None) -> ScopedQuestion | None:
+        """Take the next wake from a `queue` sink, which needn't be named if there is only one.
+
+        No other client gets a wake from that sink until this one's outcome comes or the sink's `turn` runs
+        out, which puts the wake back in line.
+        """
+        access = self._access
+        name, turn = _queue(access, sink)
+        taken = Courier(access.store, name).take(access.plan.limits, access.now(), claim=turn)
+        return taken.question if isinstance(taken, Taken) else None
+
+    def retry(self, wake_id: str | None = None) -> int:
+        """Deliver refused wakes again, and failing ones now. With no id, changes that were set aside get another try.
+
+        Returns how many that was.
+        """
+        with self._writing() as access, access.store.transaction():
+            retried = access.store.outbox.retry(None if wake_id is None else access.wake(wake_id).seq)
+            if wake_id is None and (reopened := access.store.decisions.reopen_failed()):
+                access.store.requests.add("resume", access.now())
+                retried += reopened
+            return retried
+
+    # Reports
+
+    def why(self, location: Location) -> Json:
+        """The `verdicts` on the last change at a location, and the `forecast` for one that came now."""
+        return explaining.why(self._access, location)
+
+    def status(self) -> Json:
+        return reports.status(self._access)
+
+    def export(self) -> Iterator[Json]:
+        """The history as the lines of a trace. `useful` is None where no one has said."""
+        for event, useful, missed in self._access.store.history.labelled():
+            yield event.to_dict() | {"useful": useful, "report_if_missed": missed}
+
+    # Pulses
+
+    def set_pulse(self, id: str, type: str, instruction: str, **parameters: Any) -> Json:  # noqa: A002
+        """Create or replace a pulse. It needs no approval, unlike one set through `call_tool`."""
+        return self._call("set_pulse", {"id": id, "type": type, "instruction": instruction, **parameters})
+
+    def list_pulses(self) -> list[Json]:
+        return self._access.book().list()
+
+    def remove_pulse(self, id: str) -> bool:  # noqa: A002
+        """Whether there was such a pulse."""
+        return bool(self._call("remove_pulse", {"id": id})["removed"])
+
+    def approve_pulse(self, id: str, token: str | None = None) -> Json:  # noqa: A002
+        """With the `token` from `list_pulses`, only the version that was listed is approved."""
+        with self._writing() as access:
+            return access.book().approve(id, token)
+
+    def schedule_cron_job(self, name: str, cron_expression: str, instruction: str, target: str | None = None) -> Json:
+        """`target` is accepted for compatibility, and ignored."""
+        return self.set_pulse(name, "cron", instruction, cron_expression=cron_expression, alert_monitor=True)
+
+    def list_cron_jobs(self) -> list[Json]:
+        return list(self._call("list_cron_jobs", {})["pulses"])
+
+    def remove_cron_job(self, name: str) -> bool:
+        return self.remove_pulse(name)
+
+    def tools(self) -> list[Json]:
+        """The pulse tools for a function-calling model: `name`, `description` and a JSON schema, `input_schema`."""
+        return copy.deepcopy(list(autonomic.TOOLS))
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
+        """Carry out a model's call of one of `tools`. Its pulses outside `agent_may` wait for approval."""
+        return self._call(name, arguments, by_agent=True)
+
+    def _call(self, name: str, arguments: Mapping[str, Any] | None, *, by_agent: bool = False) -> Json:
+        with self._writing() as access:
+            return autonomic.call_tool(access.book(), name, arguments, by_agent=by_agent)
+
+    @property
+    def _access(self) -> Access:
+        with self._opening:
+            self._follow_file()
+            self._opened = self._opened or Access(self._plan, self._now)
+            self._opened.plan = self._plan
+            return self._opened
+
+    def _follow_file(self) -> None:
+        """A long-lived client keeps up with edits, except broken ones and a change of state_dir."""
+        stamps = {path: stamp(path) for path in self._seen}
+        if self._plan.path and stamps != self._seen:
+            self._seen = stamps
+            with contextlib.suppress(ConfigError):
+                if (edited := plan.load(self._plan.path)).state_dir == self._plan.state_dir:
+                    self._plan, self._seen = edited, edited.stamps
+
+    def _now(self) -> float:
+        return time.time()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[Access]:
+        yield self._access
+
+
+def access_of(client: PulseClient) -> Access:
+    """For the package's own front ends, which show more than the public methods return."""
+    return client._access
+
+
+def _many(locations: Iterable[Location]) -> tuple[Location, ...]:
+    return (locations,) if isinstance(locations, str | os.PathLike) else tuple(locations or ())
+
+
+def _queue(access: Access, name: str | None) -> tuple[str, float]:
+    queues = access.store.marks.get("queues") or {}
+    for each, table in access.plan.sinks.items():
+        if table.get("type") == "queue":
+            with contextlib.suppress(ValueError):
+                queues[each] = seconds(table.get("turn", CLAIM))
+    if name is None and len(queues) == 1:
+        (name,) = queues
+    if not queues:
+        raise InputError('there is no queue to claim from; add [sinks.agent] with type = "queue" to pulse.toml')
+    if name is None or name not in queues:
+        raise InputError(printable(f"name a queue sink{suggestion(name or '', queues)}"))
+    return name, queues[name]

@@ -1,0 +1,117 @@
+"""What became of a change, and why."""
+
+import dataclasses
+import os
+from datetime import datetime
+from typing import Any
+
+from pulse_actors.client.access import Access
+from pulse_actors.client.locations import subject
+from pulse_actors.fingerprints import Cluster
+from pulse_actors.messages import SignalEvent
+from pulse_actors.plan import Plan
+from pulse_actors.prefrontal import PrefrontalLayer
+from pulse_actors.retina.ignore import Ignore, is_under
+from pulse_actors.store.decisions import State
+from pulse_actors.store.history import Judged
+
+LAYERS: dict[State, str] = {"pending": "limbic", "below": "limbic", "failed": "limbic", "woke": "sinks"}
+"""Where a change in each state has got to. In all other states it is at the prefrontal layer."""
+
+
+def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
+    plan = access.whole_plan()
+    event_id, event = subject(access, plan, location)
+    past = access.store.history.verdicts_on(event_id) if event_id else []
+    again = event if event_id is None else _as_if_now(access, plan, event)
+    stopped = _stopped_at_retina(plan, event)
+    watching = () if stopped else plan.matcher.clusters(again)
+    note = stopped
+    if not note and event_id is None:
+        note = "no change has been seen here"
+        if access.store.files.get(event.location):
+            note += ": the file was there before its folder was watched"
+        elif event.source == "time":
+            note = "no tick has led to a wake, and other ticks aren't kept"
+    elif not note and not past:
+        note = "no module watched it at the time"
+    return {
+        "location": event.location,
+        "change": event.to_dict() if event_id else None,
+        "note": note,
+        "verdicts": [describe(verdict, plan) for verdict in past],
+        "forecast": [_forecast(access, cluster, again) for cluster in plan.clusters if cluster.name in watching],
+    }
+
+
+def describe(verdict: Judged, plan: Plan) -> dict[str, Any]:
+    """One cluster's verdict on a change, with a `summary` in words."""
+    return verdict.event.to_dict() | {
+        "cluster": verdict.cluster or None,
+        "modules": list(verdict.modules),
+        "state": verdict.state,
+        "layer": LAYERS.get(verdict.state, "prefrontal"),
+        "summary": _summary(verdict, plan),
+        "score": verdict.score,
+        "threshold": verdict.threshold,
+        "reason": verdict.reason,
+        "factors": list(map(str, verdict.factors)),
+        "wake_id": verdict.wake_id,
+    }
+
+
+def _summary(verdict: Judged, plan: Plan) -> str:
+    match verdict.state:
+        case "woke":
+            return f"woke the agent (wake {verdict.wake_id})"
+        case "pending":
+            return "waits to be scored"
+        case "batching":
+            return "is about to wake the agent"
+        case "cooling":
+            return f"waits until {datetime.fromtimestamp(verdict.due or 0, plan.zone):%H:%M:%S}, when its cooldown ends"
+        case "held":
+            return "is held back, and will go out in a digest"
+        case "below":
+            return "stopped at the limbic layer, below the threshold"
+        case "failed":
+            return "was set aside; `pulse-actors retry` tries it again"
+    return "stopped at the prefrontal layer"
+
+
+def _as_if_now(access: Access, plan: Plan, event: SignalEvent) -> SignalEvent:
+    if event.source == "time":
+        return subject(access, plan, "tick", fresh_tick=True)[1]
+    return dataclasses.replace(event, timestamp=access.now())
+
+
+def _stopped_at_retina(plan: Plan, event: SignalEvent) -> str | None:
+    stop = "stops at the retina: "
+    if event.source == "filesystem":
+        root = max((root for root in plan.roots if is_under(event.location, root)), key=len, default=None)
+        if not root:
+            return stop + "it is in no watched folder or namespace"
+        if Ignore(root, plan.retina.ignore, {plan.locate(plan.state_dir)}).file(event.location):
+            return stop + "it is ignored, as a temporary or tool's file or by [retina] ignore"
+        if not plan.matcher.clusters(event):
+            return stop + "the modules on its folder leave it out, by include or exclude"
+    elif event.source != "pulse" and not plan.matcher.clusters(event):
+        return stop + "no module watches it"
+    return None
+
+
+def _forecast(access: Access, cluster: Cluster, event: SignalEvent) -> dict[str, Any]:
+    from pulse_actors.limbic.model import ClusterModel
+
+    window = access.store.journal.window(cluster.name, cluster.window, event)
+    (score,) = ClusterModel.load(cluster, access.training).score([window], explain=True)
+    judgement = PrefrontalLayer([cluster]).judge(score)
+    return {
+        "cluster": cluster.name,
+        "modules": list(judgement.modules),
+        "would_wake": judgement.question is not None,
+        "score": score.score,
+        "threshold": judgement.threshold,
+        "reason": judgement.reason,
+        "factors": list(map(str, score.factors)),
+    }

@@ -1,0 +1,77 @@
+"""The state of things, as plain JSON."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from pulse_actors.client.access import Access
+from pulse_actors.store import Store
+from pulse_actors.store.history import WakeRecord
+from pulse_actors.text import count, span
+
+_HANGING = 60.0
+
+
+def status(access: Access) -> dict[str, Any]:
+    store, running = access.store, access.is_running()
+    parts = [
+        dict(zip(("kind", "name", "state", "detail"), part, strict=True)) for part in store.marks.get("health") or ()
+    ]
+    parts = parts if running else []
+    return {
+        "running": running,
+        "state_dir": str(access.plan.state_dir),
+        "health": [part for part in parts if part["kind"] != "sink"],
+        "sinks": _sinks(access, {part["name"]: part for part in parts if part["kind"] == "sink"}, running),
+        "funnel": funnel(store),
+        "requests_waiting": store.requests.count(),
+    }
+
+
+def funnel(store: Store, since: float = 0) -> dict[str, int]:
+    """Past the retina, a change counts once for each cluster that watches it."""
+    states = Counter(store.history.states(since))
+    waiting = sum(states.pop(state, 0) for state in ("pending", "batching", "cooling", "held"))
+    below, woke = states.pop("below", 0), states.pop("woke", 0)
+    return {
+        "seen": store.history.seen(since),
+        "stopped_at_retina": store.history.unwatched(since),
+        "stopped_at_limbic": below,
+        "stopped_at_prefrontal": states.total(),
+        "waiting": waiting,
+        "woke": woke,
+        "wakes": sum(store.history.wake_kinds(since).values()),
+    }
+
+
+def wake(record: WakeRecord) -> dict[str, Any]:
+    """The wake's own JSON, and what became of it."""
+    return record.question.to_dict() | {
+        "withdrawn": record.withdrawn,
+        "acted": record.acted,
+        "useful": record.useful,
+        "reply": record.reply,
+        "deliveries": [asdict(delivery) for delivery in record.deliveries],
+    }
+
+
+def _sinks(access: Access, live: dict[str, dict[str, str]], running: bool) -> list[dict[str, Any]]:
+    backlog = access.store.history.backlog()
+    configured = set(live) if running else access.sink_names()
+    sinks = []
+    for name in sorted({*configured, *(row[0] for row in backlog)}):
+        rows: dict[str, Any] = {row[1]: row[2:] for row in backlog if row[0] == name}
+        waiting = sum(rows[state][0] for state in rows.keys() & {"pending", "sending", "claimed"})
+        refused = rows["refused"][0] if "refused" in rows else 0
+        troubles = [live[name]["detail"]] if name in live and live[name]["state"] != "ok" else []
+        if name not in configured:
+            troubles.append("it is no longer configured; its wakes are kept until it is again")
+        if running and "sending" in rows and (busy := access.now() - rows["sending"][2]) > _HANGING:
+            troubles.append(f"it has been delivering one wake for {span(busy)}")
+        if refused:
+            troubles.append(f"{count(refused, 'wake')} refused ({rows['refused'][1]}); `pulse-actors retry` resends")
+        state = "degraded" if troubles else "ok" if running else "stopped"
+        sinks.append(
+            {"name": name, "state": state, "detail": "; ".join(troubles), "waiting": waiting, "refused": refused}
+        )
+    return sinks

@@ -1,0 +1,173 @@
+"""Reads pulse.toml a part at a time, so that every problem is found in one go."""
+
+import contextlib
+import difflib
+import os
+import re
+import zoneinfo
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import tomli
+from pydantic import AfterValidator, Field
+
+from pulse_actors.autonomic import AutonomicOptions, Pulse
+from pulse_actors.errors import ConfigError, collected
+from pulse_actors.fingerprints import ClusterOptions, Fingerprint
+from pulse_actors.fingerprints.schema import Name, SourceName
+from pulse_actors.limits import DAY, PrefrontalOptions
+from pulse_actors.options import FilePath, Many, Options, Period, absolute, parse
+from pulse_actors.plan.files import read_table, read_text
+from pulse_actors.plan.model import DEFAULT_STATE_DIR, Plan, Stamps, stamp
+from pulse_actors.plan.wiring import Wiring, wire
+from pulse_actors.retina.options import RetinaOptions
+from pulse_actors.text import suggestion
+
+Part = TypeVar("Part", bound=Options)
+_Table = dict[str, Any]
+
+
+def _zone(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+        for nearest in difflib.get_close_matches(name.lower(), known, n=1):
+            raise ValueError(f"unknown time zone {name!r}; did you mean {known[nearest]!r}?") from None
+        raise ValueError(f'unknown time zone {name!r}; write it as "Europe/Berlin"') from None
+    return name
+
+
+class _File(Options):
+    """The outline. Its tables are checked one by one afterwards."""
+
+    state_dir: FilePath | None = None
+    retention: Period = 90 * DAY
+    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    retina: _Table = Field(default_factory=dict)
+    prefrontal: _Table = Field(default_factory=dict)
+    autonomic: _Table = Field(default_factory=dict)
+    clusters: dict[Name, _Table] = Field(default_factory=dict, max_length=1000)
+    modules: Many[_Table] = Field((), max_length=1000)
+    pulses: Many[_Table] = ()
+    sinks: dict[Name, _Table] = Field(default_factory=dict, max_length=100)
+    sources: dict[SourceName, _Table] = Field(default_factory=dict, max_length=100)
+
+
+class _Reference(Options):
+    file: FilePath
+
+
+def load(path: str | os.PathLike[str]) -> Plan:
+    """The plan, without loading a plugin or reading a secret. Raises ConfigError."""
+    plan, problems = read(path)
+    if problems:
+        raise ConfigError(problems)
+    return plan
+
+
+def verify(path: str | os.PathLike[str]) -> Wiring:
+    """The plan with its plugins loaded and its routes resolved. Raises one ConfigError for all that is wrong."""
+    plan, problems = read(path)
+    with collected(problems):
+        wiring = wire(plan)
+    if problems:
+        raise ConfigError(problems)
+    return wiring
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Plan, list[str]]:
+    """As much of the plan as is sound, and the problems with the rest."""
+    reader = _Reader(Path(absolute(path)))
+    return reader.plan(), reader.problems
+
+
+def checked_fingerprint(data: object, *, where: str, base: Path, folders: tuple[str, ...] = ()) -> Fingerprint:
+    """`folders` serve a filesystem prior that names none."""
+    module = parse(Fingerprint, data, where=where, base=base)
+    start, problems = where if where.endswith(" ") else f"{where}.", []
+    if module.signal_priors.filesystem and not module.folders:
+        module = module.with_folders(folders)
+        if not folders:
+            problems.append(f"{start}signal_priors.filesystem.watch_directories: needs at least one folder")
+    sources = {"filesystem", "memory", "network", "time", "custom", *module.custom_sources}
+    problems += [
+        f"{start}question_templates: unknown source {key!r}{suggestion(key, sources)}"
+        for key in module.question_templates.keys() - sources
+    ]
+    if problems:
+        raise ConfigError(problems)
+    return module
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.problems: list[str] = []
+        self._path = path
+        self._stamps: Stamps = {path: stamp(path)}
+
+    def plan(self) -> Plan:
+        file = self._sound_part(_File, self._table(), "")
+        modules = [*self._modules(file.modules)]
+        pulses = [*self._pulses(file.pulses)]
+        for what, ids in (("modules", [m.module_id for m in modules]), ("pulses", [pulse.id for pulse in pulses])):
+            self.problems += [
+                f"{self._path}: {what}: the id {id_!r} is used {times} times"
+                for id_, times in Counter(ids).items()
+                if times > 1
+            ]
+        return Plan(
+            path=self._path,
+            base=self._path.parent,
+            stamps=self._stamps,
+            state_dir=file.state_dir or Path(absolute(DEFAULT_STATE_DIR)),
+            state_dir_is_default=file.state_dir is None,
+            retention=file.retention,
+            timezone=file.timezone,
+            retina=self._sound_part(RetinaOptions, file.retina, "retina"),
+            prefrontal=self._sound_part(PrefrontalOptions, file.prefrontal, "prefrontal"),
+            autonomic=self._sound_part(AutonomicOptions, file.autonomic, "autonomic"),
+            cluster_options={
+                name: self._sound_part(ClusterOptions, table, f"clusters.{name}")
+                for name, table in file.clusters.items()
+            },
+            declared=tuple(modules),
+            pulses=tuple(pulses),
+            sinks=file.sinks,
+            sources=file.sources,
+        )
+
+    def _table(self) -> _Table:
+        with collected(self.problems):
+            return read_table(self._path)
+        # The state folder is still worth finding: a daemon may be running on the last good version.
+        with contextlib.suppress(ConfigError, tomli.TOMLDecodeError):
+            return tomli.loads("".join(re.findall(r"(?m)^ *state_dir *=.*", read_text(self._path))[:1]))
+        return {}
+
+    def _sound_part(self, model: type[Part], table: Mapping[str, Any], key: str) -> Part:
+        """The table without its faulty keys, which are noted."""
+        with collected(self.problems):
+            return parse(model, table, where=f"{self._path}: {key}", base=self._path.parent)
+        sound = {}
+        for name in table.keys() & model.model_fields.keys():
+            with contextlib.suppress(ConfigError):
+                sound[name] = getattr(parse(model, {name: table[name]}, base=self._path.parent), name)
+        return model.model_construct(**sound)
+
+    def _modules(self, tables: tuple[_Table, ...]) -> Iterator[Fingerprint]:
+        for number, table in enumerate(tables):
+            where, data = f"{self._path}: modules[{number}]", table
+            with collected(self.problems):
+                if "file" in table:
+                    file = parse(_Reference, table, where=where, base=self._path.parent).file
+                    self._stamps[file] = stamp(file)
+                    where, data = f"{file}: ", read_table(file, as_json=True)
+                yield checked_fingerprint(data, where=where, base=self._path.parent)
+
+    def _pulses(self, tables: tuple[_Table, ...]) -> Iterator[Pulse]:
+        for number, table in enumerate(tables):
+            with collected(self.problems):
+                yield parse(Pulse, table, where=f"{self._path}: pulses[{number}]", base=self._path.parent)

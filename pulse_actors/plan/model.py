@@ -1,0 +1,116 @@
+"""The plan: a topology as data."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from pulse_actors.autonomic import AutonomicOptions, Pulse
+from pulse_actors.fingerprints import Cluster, ClusterOptions, Fingerprint, Matcher
+from pulse_actors.fingerprints.cluster import zone_named
+from pulse_actors.limits import DAY, Limits, PrefrontalOptions
+from pulse_actors.options import absolute
+from pulse_actors.retina.ignore import is_under
+from pulse_actors.retina.options import RetinaOptions
+
+DEFAULT_STATE_DIR = "~/.macroa/pulse"
+
+Stamps = dict[Path, tuple[int, int, int] | None]
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns, found.st_ino
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    state_dir: Path
+    base: Path
+    """What relative paths are resolved against."""
+    path: Path | None = None
+    stamps: Stamps = field(default_factory=dict, compare=False)
+    """The files that it was read from, as they were just before."""
+    state_dir_is_default: bool = False
+    retention: float = 90 * DAY
+    timezone: str | None = None
+    retina: RetinaOptions = field(default_factory=RetinaOptions)
+    prefrontal: PrefrontalOptions = field(default_factory=PrefrontalOptions)
+    autonomic: AutonomicOptions = field(default_factory=AutonomicOptions)
+    cluster_options: Mapping[str, ClusterOptions] = field(default_factory=dict)
+    declared: tuple[Fingerprint, ...] = ()
+    pulses: tuple[Pulse, ...] = ()
+    sinks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Tables as written, so that a client needs neither the daemon's plugins nor its secrets."""
+    sources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def with_modules(self, modules: Iterable[Fingerprint]) -> Self:
+        """A module with the id of a declared one takes its place."""
+        return replace(self, declared=tuple({m.module_id: m for m in (*self.declared, *modules)}.values()))
+
+    @property
+    def where(self) -> str:
+        """The start of a message about one of its keys."""
+        return f"{self.path}: " if self.path else ""
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        return zone_named(self.timezone)
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(self.prefrontal, self.zone)
+
+    @cached_property
+    def modules(self) -> tuple[Fingerprint, ...]:
+        """The declared modules, with one name for a folder that symlinks give several."""
+        return tuple(m.with_folders(tuple(dict.fromkeys(map(self._rename, m.folders)))) for m in self.declared)
+
+    @cached_property
+    def clusters(self) -> tuple[Cluster, ...]:
+        members = defaultdict(list)
+        for module in self.modules:
+            members[module.cluster_name].append(module)
+        return tuple(
+            Cluster(
+                name=name, modules=tuple(modules), timezone=self.timezone, **dict(self.cluster_options.get(name, ()))
+            )
+            for name, modules in members.items()
+        )
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.modules, self.zone)
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        return frozenset(folder for module in self.modules for folder in module.folders)
+
+    def locate(self, path: str | os.PathLike[str], base: str | os.PathLike[str] = "") -> str:
+        """A path as the retina would report it: absolute, and under the configured name of its watched folder."""
+        return self._rename(absolute(path, base))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """The real path of each outermost watched folder, and the name that it goes by."""
+        names: dict[str, str] = {}
+        folders = {folder: os.path.realpath(folder) for module in self.declared for folder in module.folders}
+        for folder, real in sorted(folders.items(), key=lambda pair: (len(pair[1]), pair[0])):
+            if not any(is_under(real, outer) for outer in names):
+                names[real] = folder
+        return names
+
+    def _rename(self, path: str) -> str:
+        real = top = os.path.realpath(path)
+        while top not in self._names and top != (parent := os.path.dirname(top)):
+            top = parent
+        return (
+            os.path.normpath(os.path.join(self._names[top], os.path.relpath(real, top))) if top in self._names else path
+        )

@@ -1,0 +1,94 @@
+"""A plan with its plugins loaded and its routes checked: all that a topology needs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pulse_actors.actors import plugins
+from pulse_actors.actors.plugins import P, Plugin
+from pulse_actors.errors import ConfigError, collected
+from pulse_actors.fingerprints import PRIORS, Fingerprint
+from pulse_actors.plan.model import Plan
+from pulse_actors.retina.source import SourceActor
+from pulse_actors.sinks import SinkActor
+from pulse_actors.text import suggestion
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What a host has added in code. It outlasts any edit of the file."""
+
+    modules: Mapping[str, Fingerprint] = field(default_factory=dict)
+    sinks: Mapping[str, Plugin[SinkActor]] = field(default_factory=dict)
+    listeners: Mapping[str, Plugin[SinkActor]] = field(default_factory=dict)
+    """Sinks that get every wake, whatever the routing."""
+    sources: Mapping[str, Plugin[SourceActor]] = field(default_factory=dict)
+    unwatched: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Wiring:
+    plan: Plan
+    sinks: Mapping[str, Plugin[SinkActor]]
+    sources: Mapping[str, Plugin[SourceActor]]
+    added: Additions
+
+    def warnings(self) -> Iterator[str]:
+        """What is allowed, but is unlikely to do what its author wants."""
+        plan = self.plan
+        if not plan.modules and not plan.pulses:
+            yield "there is no module and no pulse, so nothing is watched"
+        for cluster in plan.clusters:
+            for module in cluster.modules:
+                if (threshold := cluster.threshold_of(module)) > PRIORS["relevant"]:
+                    yield (
+                        f"module {module.module_id}: its threshold of {threshold:g} is above the "
+                        f"{PRIORS['relevant']:g} that a relevant change scores, so it never wakes until it is taught to"
+                    )
+        names = {cluster.name for cluster in plan.clusters}
+        for name in sorted(plan.cluster_options.keys() - names):
+            yield f"clusters.{name}: no module is in this cluster{suggestion(name, names)}"
+        if not any(module.custom_sources for module in plan.modules):
+            yield from (f"sources.{name}: no module lists it under signal_priors.custom" for name in self.sources)
+
+
+def wire(plan: Plan, added: Additions | None = None) -> Wiring:
+    """Raises one ConfigError for every plugin that can't load and every route to no sink."""
+    added = added or Additions()
+    problems: list[str] = []
+    tables = plan.sinks
+    if plan.path and not (tables or added.sinks or added.listeners):
+        tables = {"console": {"type": "console"}}
+    sinks = _load(SinkActor, "sinks", tables, added.sinks, plan, problems)
+    sources = _load(SourceActor, "sources", plan.sources, added.sources, plan, problems)
+    known = {*tables, *added.sinks}
+    routes = {f"clusters.{name}": options.sinks for name, options in plan.cluster_options.items()}
+    routes |= {f"pulses.{pulse.id}": pulse.sinks for pulse in plan.pulses}
+    for key, route in routes.items():
+        problems += [
+            f"{plan.where}{key}.sinks: there is no sink {name!r}{suggestion(name, known)}"
+            for name in route or ()
+            if name not in known
+        ]
+    problems += [f"{plan.where}sinks.{name}: this name is reserved" for name in known & added.listeners.keys()]
+    if problems:
+        raise ConfigError(problems)
+    return Wiring(plan.with_modules(added.modules.values()), sinks, sources, added)
+
+
+def _load(
+    kind: type[P],
+    key: str,
+    tables: Mapping[str, Mapping[str, Any]],
+    added: Mapping[str, Plugin[P]],
+    plan: Plan,
+    problems: list[str],
+) -> dict[str, Plugin[P]]:
+    """One added in code takes the place of a table with its name."""
+    loaded = {}
+    for name, table in tables.items():
+        if name not in added:
+            with collected(problems):
+                loaded[name] = plugins.load(kind, name, table, where=f"{plan.where}{key}.{name}", base=plan.base)
+    return loaded | dict(added)

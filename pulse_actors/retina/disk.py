@@ -1,0 +1,108 @@
+"""Questions to the file system that can't block on a FIFO or follow a link."""
+
+import contextlib
+import hashlib
+import os
+import re
+import stat as modes
+from collections import defaultdict
+
+from pulse_actors.retina.ignore import is_under
+from pulse_actors.store.files import Stat
+
+MAX_HASHED = 64 * 2**20
+STAND_IN = b"~"
+"""Starts the digest of a file that is too large to read, or unreadable. Its size and mtime follow."""
+
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+_REMOTE = re.compile(
+    r"nfs\d?|cifs|smb\w*|9p|afs|ceph|drvfs|virtiofs|vboxsf|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs)"
+)
+_INT63 = 2**63 - 1
+
+
+def brief(found: os.stat_result) -> Stat:
+    return found.st_size, found.st_mtime_ns & _INT63, found.st_ctime_ns & _INT63, found.st_ino & _INT63
+
+
+def stat_of(path: str) -> Stat | None:
+    """None where there is no regular file. Raises OSError where that can't be told."""
+    try:
+        found = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return brief(found) if modes.S_ISREG(found.st_mode) else None
+
+
+def stand_in(stat: Stat) -> bytes:
+    return STAND_IN + b"%d %d" % stat[:2]
+
+
+def digest_of(path: str, stat: Stat) -> bytes | None:
+    """The digest of the version that `stat` describes, or None if the file has changed since."""
+    if stat[0] > MAX_HASHED:
+        return stand_in(stat)
+    content = hashlib.sha256()
+    try:
+        descriptor = os.open(path, _READ)
+    except FileNotFoundError:
+        return None
+    except OSError:
+        return stand_in(stat)
+    try:
+        left = stat[0]
+        while left > 0 and (chunk := os.read(descriptor, min(left, 2**18))):
+            content.update(chunk)
+            left -= len(chunk)
+        return b"#" + content.digest()[:16] if brief(os.fstat(descriptor)) == stat else None
+    except OSError:
+        return stand_in(stat)
+    finally:
+        os.close(descriptor)
+
+
+class OpenFiles:
+    """The files that processes have open for writing, as far as /proc shows them. It is read once, when needed."""
+
+    def __init__(self) -> None:
+        self._links: dict[str, list[str]] | None = None
+
+    def being_written(self, path: str, stat: Stat) -> bool:
+        if self._links is None:
+            self._links = _descriptors_by_name()
+        for link in self._links.get(path.rpartition(os.sep)[2], ()):
+            with contextlib.suppress(OSError):
+                if os.lstat(link).st_mode & modes.S_IWUSR and brief(os.stat(link))[3] == stat[3]:
+                    return True
+        return False
+
+
+def _descriptors_by_name() -> dict[str, list[str]]:
+    links = defaultdict(list)
+    for process in filter(str.isdigit, names_in("/proc")):
+        for descriptor in names_in(f"/proc/{process}/fd"):
+            link = f"/proc/{process}/fd/{descriptor}"
+            try:
+                links[os.readlink(link).rpartition("/")[2]].append(link)
+            except OSError:
+                continue
+    return links
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def is_remote(folder: str) -> bool:
+    """Whether it is on a network mount, where the kernel isn't told of other machines' writes."""
+    try:
+        with open("/proc/self/mounts", errors="surrogateescape") as table:
+            mounts = {point.replace("\\040", " "): kind for _, point, kind, *_ in map(str.split, table)}
+    except (OSError, ValueError):
+        return False
+    real = os.path.realpath(folder)
+    mount = max((point for point in mounts if is_under(real, point)), key=len, default="")
+    return bool(_REMOTE.fullmatch(mounts.get(mount, "")))

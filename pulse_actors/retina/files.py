@@ -1,0 +1,170 @@
+"""The retina's child for files. An event is only a hint; a scan finds whatever the hints missed."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+
+from reactivex import Subject
+
+from pulse_actors.actors import Actor
+from pulse_actors.actors.operators import Settled, settle
+from pulse_actors.retina import disk
+from pulse_actors.retina.baseline import Baseline
+from pulse_actors.retina.hints import HintBox
+from pulse_actors.retina.ignore import Ignore, is_under
+from pulse_actors.retina.inspector import Inspector
+from pulse_actors.retina.options import RetinaOptions
+from pulse_actors.retina.recorder import Recorder
+from pulse_actors.retina.roots import Difference, Root, Surroundings
+from pulse_actors.retina.watchers import system_watcher
+
+CHUNK = 500
+
+
+@dataclass(frozen=True)
+class FilesSpec:
+    roots: frozenset[str]
+    options: RetinaOptions
+    recorder: Recorder
+    own: frozenset[str] = frozenset()
+    """Pulse's own files and folders."""
+    dormant: frozenset[str] = frozenset()
+    """Roots of modules that a host may register again. Their index is kept."""
+
+
+class FilesActor(Actor):
+    """Emits `list[Change]`. Any mail makes it scan every root."""
+
+    def on_begin(self, spec: FilesSpec) -> None:
+        context, options, store = self.actor_context, spec.options, spec.recorder.store
+        self._spec = spec
+        self._hints = HintBox(lambda: context.call(self._take_hints))
+        self._inspector = Inspector(store.files, context.clock, options.still_changing, self._is_available)
+        self._watched: Subject[Iterable[str]] = Subject()
+        self._polled: Subject[Iterable[str]] = Subject()
+        for paths, quiet in ((self._watched, options.debounce), (self._polled, max(3 * options.debounce, 1.0))):
+            paths.pipe(settle(max(quiet, 0.01), options.still_changing, context.scheduler)).subscribe(self._settled)
+        baseline = Baseline(store, options.ignore)
+        baseline.forget_others(spec.roots | spec.dormant)
+        self._watcher = system_watcher(self._hints)
+        around = Surroundings(store.files, baseline, self._watcher, spec.roots, context.stopping.is_set)
+        self._roots = {
+            path: Root(
+                path,
+                Ignore(path, options.ignore, spec.own),
+                around,
+                always_poll=any(is_under(path, top) or is_under(top, path) for top in options.poll),
+            )
+            for path in sorted(spec.roots)
+        }
+        self._scanned: dict[str, float] = {}
+        try:
+            self._scan_all()
+            self._read_old_files(0.2)
+        except BaseException:
+            self._watcher.close()
+            raise
+        context.poll(options.rescan, self._scan_all)
+        context.poll(1, self._check_roots)
+
+    def on_mail(self, message: object) -> None:
+        self._take_hints()
+        self._scan_all()
+
+    def on_end(self) -> None:
+        self._watcher.close()
+        for path in self._roots:
+            self.actor_context.health.forget("root", path)
+
+    def _scan_all(self) -> None:
+        for root in self._roots.values():
+            self._scan(root)
+
+    def _check_roots(self) -> None:
+        for root in self._roots.values():
+            if root.needs_scan():
+                self._scan(root)
+                self._read_old_files(0.05)
+            elif root.polled and time.monotonic() - self._scanned[root.path] >= root.poll_period:
+                self._scan(root, rewatch=False)
+
+    def _scan(self, root: Root, *, rewatch: bool = True) -> None:
+        self._suspect(root, root.scan(rewatch=rewatch))
+        self._scanned[root.path] = time.monotonic()
+
+    def _suspect(self, root: Root, differences: Iterable[Difference]) -> None:
+        paths = []
+        for path, stat in differences:
+            if path not in self._inspector:
+                self._inspector.note(path, stat)
+                paths.append(path)
+        (self._polled if root.polled else self._watched).on_next(paths)
+        detail = root.trouble or ("polled" if root.polled else "")
+        self.actor_context.health.report("root", root.path, "degraded" if root.trouble else "ok", detail)
+
+    def _take_hints(self) -> None:
+        if not (hints := self._hints.take()):
+            return
+        paths = []
+        for path, hint in hints.files.items():
+            if (root := self._root_of(path.rpartition(os.sep)[0])) and not root.ignore.file(path):
+                with contextlib.suppress(OSError):
+                    self._inspector.note(path, disk.stat_of(path), hint)
+                    paths.append(path)
+        self._watched.on_next(paths)
+        if hints.lost:
+            self._inspector.distrust_hints()
+            self._scan_all()
+        for folder in () if hints.lost else hints.folders:
+            root = self._root_of(folder)
+            if root and (folder == root.path or os.path.dirname(folder) not in hints.folders):
+                self._suspect(root, root.scan() if root.needs_scan() else root.scan_below(folder))
+        # The box stays quiet until it is found empty, so a storm is taken in gulps.
+        self.actor_context.call_later(0.01, self._take_hints, real=True)
+
+    def _settled(self, settled: Settled[str]) -> None:
+        for keys, restless in ((settled.quiet, False), (settled.restless, True)):
+            paths = self._inspector.arrivals_first(keys)
+            for start in range(0, len(paths), CHUNK):
+                self._inspect(paths[start : start + CHUNK], restless)
+
+    def _inspect(self, paths: list[str], restless: bool) -> None:
+        context, store = self.actor_context, self._spec.recorder.store
+        findings = self._inspector.inspect(takewhile(lambda _: not context.stopping.is_set(), paths), restless=restless)
+        if findings.versions or findings.removed:
+            with store.transaction():
+                store.files.put(findings.versions)
+                store.files.remove(findings.removed)
+                changes = self._spec.recorder.record(findings.sightings)
+            if changes:
+                context.emit(changes)
+        for path in findings.unsettled:
+            root = self._root_of(path)
+            (self._polled if root and root.polled else self._watched).on_next([path])
+
+    def _read_old_files(self, budget: float) -> None:
+        """Hash the baseline a slice at a time, so that saving one of its files unchanged is no change."""
+        index, deadline = self._spec.recorder.store.files, time.monotonic() + budget
+        for root in self._roots.values():
+            while (paths := index.unread(root.path, CHUNK)) and root.is_available():
+                versions = []
+                for path in takewhile(lambda _: time.monotonic() < deadline, paths):
+                    if known := index.get(path):
+                        digest = disk.digest_of(path, known.stat) or disk.stand_in(known.stat)
+                        versions.append((path, known._replace(digest=digest)))
+                index.put(versions)
+                if time.monotonic() >= deadline:
+                    self.actor_context.call_later(0.02, lambda: self._read_old_files(0.03), real=True)
+                    return
+
+    def _is_available(self, path: str) -> bool:
+        root = self._root_of(path)
+        return bool(root and root.is_available())
+
+    def _root_of(self, path: str) -> Root | None:
+        while path and path not in self._roots:
+            path = path.rpartition(os.sep)[0]
+        return self._roots.get(path or os.sep)

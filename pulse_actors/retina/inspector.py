@@ -1,0 +1,187 @@
+"""Decides, against the index, what happened to a path that has gone quiet."""
+
+import contextlib
+import os
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+
+from pulse_actors.actors import Clock
+from pulse_actors.messages import file_event
+from pulse_actors.retina import disk
+from pulse_actors.retina.hints import Hint
+from pulse_actors.retina.ignore import PARTIAL_SUFFIXES
+from pulse_actors.store.files import FileIndex, Stat, Version
+from pulse_actors.store.journal import Sighting
+
+EMPTY_WAIT = 2.0
+"""An empty file is often a placeholder, so it must stay empty this long."""
+UNCLOSED_WAIT = 30.0
+"""How long a write with no close counts as a pause, when the writer can't be seen."""
+REPEAT = 12
+"""A file that keeps changing is reported again after this many times the first wait."""
+MOVE_MEMORY = 600.0
+
+_NEVER_FINISHED = disk.STAND_IN + b"new"
+
+
+@dataclass(slots=True)
+class _Suspect:
+    stat: Stat | None
+    hint: Hint
+    first: float
+    last: float
+
+
+@dataclass
+class Findings:
+    """The outcome of one look at some paths. The first three go into the store together."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    versions: list[tuple[str, Version]] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    unsettled: list[str] = field(default_factory=list)
+
+
+class Inspector:
+    def __init__(self, index: FileIndex, clock: Clock, longest: float, is_available: Callable[[str], bool]) -> None:
+        self._index = index
+        self._clock = clock
+        self._longest = longest
+        self._is_available = is_available
+        self._suspects: dict[str, _Suspect] = {}
+        self._departed: OrderedDict[tuple[int, int], dict[str, bytes | None]] = OrderedDict()
+        self._departure_times: dict[tuple[int, int], float] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._suspects
+
+    def note(self, path: str, stat: Stat | None, hint: Hint = Hint.TOUCHED) -> None:
+        """The path may have changed. `stat` is how it looks now."""
+        now = self._clock.monotonic()
+        suspect = self._suspects.setdefault(path, _Suspect(stat, hint, now, now))
+        if hint is not Hint.TOUCHED or stat is None or suspect.stat is None or stat[3] != suspect.stat[3]:
+            suspect.hint = hint
+        suspect.stat, suspect.last = stat, now
+        if stat is None and (known := self._index.get(path)):
+            self._remember_departure(path, known, now)
+
+    def distrust_hints(self) -> None:
+        """Events were lost, and a close may be among them."""
+        for suspect in self._suspects.values():
+            suspect.hint = Hint.TOUCHED
+
+    def arrivals_first(self, paths: Iterable[str]) -> list[str]:
+        """So that a crash between the two ends of a move can't make the arrival look new."""
+        return sorted((p for p in paths if p in self._suspects), key=lambda path: self._suspects[path].stat is None)
+
+    def inspect(self, paths: Iterable[str], *, restless: bool = False) -> Findings:
+        findings, open_files, partials = Findings(), disk.OpenFiles(), cache(_partial_downloads)
+        for path in paths:
+            try:
+                settled = self._look(path, findings, open_files, partials, restless)
+            except OSError:  # its folder has become unreadable; a scan finds it when that ends
+                settled = True
+            if settled:
+                del self._suspects[path]
+            else:
+                findings.unsettled.append(path)
+        if not self._suspects:
+            self._suspects = {}
+        return findings
+
+    def _look(
+        self,
+        path: str,
+        findings: Findings,
+        open_files: disk.OpenFiles,
+        partials: Callable[[str], set[str]],
+        restless: bool,
+    ) -> bool:
+        """False if it needs another look."""
+        suspect, stat, known = self._suspects[path], disk.stat_of(path), self._index.get(path)
+        steady = stat == suspect.stat and not restless
+        if stat != suspect.stat:
+            self.note(path, stat)
+        if stat is None:
+            if steady and known and self._is_available(path):
+                findings.removed.append(path)
+                findings.sightings.append(Sighting(file_event(path, "deleted", known.stat[0], self._clock.now())))
+            return steady
+        quiet_for = self._clock.monotonic() - suspect.last
+        rewritten = not known or bool(known.unfinished) or known.stat[:2] != stat[:2]
+        if rewritten and stat[0] == 0:
+            folder, _, name = path.rpartition(os.sep)
+            if quiet_for < EMPTY_WAIT and not restless:
+                return False
+            if name.partition(".")[0] in partials(folder):
+                return True  # a placeholder; the download's last rename brings another hint
+        if rewritten and steady and suspect.hint is not Hint.CLOSED:
+            paused = suspect.hint is Hint.WRITING and quiet_for < UNCLOSED_WAIT
+            steady = not (paused or open_files.being_written(path, stat))
+        if not steady and rewritten:
+            return self._unfinished(path, stat, known, suspect, findings)
+        if (digest := disk.digest_of(path, stat)) is None:
+            return False
+        self._finished(path, Version(stat, digest), known, findings)
+        return True
+
+    def _unfinished(self, path: str, stat: Stat, known: Version | None, suspect: _Suspect, findings: Findings) -> bool:
+        now = self._clock.now()
+        if known and known.unfinished:
+            if now - known.unfinished < REPEAT * self._longest or known.stat[:2] == stat[:2]:
+                return True  # its close, or the next scan, brings it back
+        elif self._clock.monotonic() - suspect.first < self._longest - 0.001:
+            return False
+        event = file_event(path, "modified" if known else "created", stat[0], now, still_changing=True)
+        findings.sightings.append(Sighting(event, disk.stand_in(stat)))
+        is_new = not known or known.digest == _NEVER_FINISHED
+        findings.versions.append((path, Version(stat, _NEVER_FINISHED if is_new else disk.stand_in(stat), now)))
+        return True
+
+    def _finished(self, path: str, version: Version, known: Version | None, findings: Findings) -> None:
+        if version != known:
+            findings.versions.append((path, version))
+        if known and not known.unfinished and _same_content(known, version):
+            return
+        source = self._came_from(path, version)
+        delta_type = "modified" if known and known.digest != _NEVER_FINISHED else "created"
+        extra = {"moved_from": source} if source else {}
+        event = file_event(path, delta_type, version.stat[0], self._clock.now(), **extra)
+        findings.sightings.append(Sighting(event, version.digest))
+
+    def _remember_departure(self, path: str, known: Version, now: float) -> None:
+        while self._departed and self._departure_times[oldest := next(iter(self._departed))] < now - MOVE_MEMORY:
+            del self._departed[oldest], self._departure_times[oldest]
+        key = known.stat[:2]
+        self._departed.setdefault(key, {})[path] = known.digest
+        self._departed.move_to_end(key)
+        self._departure_times[key] = now
+
+    def _came_from(self, path: str, version: Version) -> str | None:
+        """A move keeps size, mtime and content. The inode proves nothing, since the next new file may get it."""
+        departed = self._departed.get(version.stat[:2], {})
+        for source, digest in departed.items():
+            if source != path and digest in (None, version.digest) and not os.path.lexists(source):
+                del departed[source]
+                return source
+        return None
+
+
+def _same_content(old: Version, new: Version) -> bool:
+    if old.digest and new.digest and disk.STAND_IN not in (old.digest[:1], new.digest[:1]):
+        return old.digest == new.digest
+    return old.stat[:2] == new.stat[:2]
+
+
+def _partial_downloads(folder: str) -> set[str]:
+    """The first words of the downloads that have been under way here in the last day."""
+    stems = set()
+    for name in disk.names_in(folder or os.sep):
+        if name.endswith(PARTIAL_SUFFIXES):
+            with contextlib.suppress(OSError):
+                if os.lstat(folder + os.sep + name).st_mtime > time.time() - 86400:
+                    stems.add(name.partition(".")[0])
+    return stems

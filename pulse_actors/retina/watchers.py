@@ -1,0 +1,80 @@
+"""The operating system's file events, through watchdog, turned into hints."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Collection
+from typing import Protocol
+
+from watchdog import events
+
+from pulse_actors.retina.hints import Hint, HintBox
+from pulse_actors.retina.ignore import is_under
+
+
+class Watcher(Protocol):
+    def watch(self, root: str, folder: str) -> None:
+        """A scan calls this for each folder before it lists it. Raises OSError if it can't be watched."""
+
+    def keep(self, root: str, folders: Collection[str]) -> None:
+        """Stop watching the root's other folders."""
+
+    def sees(self, root: str) -> bool:
+        """Whether the root's own watch is alive."""
+
+    def close(self) -> None: ...
+
+
+def system_watcher(hints: HintBox) -> Watcher:
+    if sys.platform == "linux":
+        from pulse_actors.retina.inotify import InotifyWatcher
+
+        return InotifyWatcher(hints)
+    return ObserverWatcher(hints)
+
+
+class ObserverWatcher(events.FileSystemEventHandler):
+    """watchdog's portable observer, with one recursive watch a root."""
+
+    def __init__(self, hints: HintBox) -> None:
+        from watchdog.observers import Observer
+        from watchdog.observers.api import ObservedWatch
+
+        self._hints = hints
+        self._watches: dict[str, ObservedWatch] = {}
+        self._observer = Observer()
+        self._observer.start()
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self._hints.lost()
+        elif not isinstance(event, events.DirModifiedEvent | events.FileOpenedEvent | events.FileClosedNoWriteEvent):
+            for end in filter(None, (event.src_path, event.dest_path)):
+                path = self._as_configured(os.fsdecode(end))
+                if event.is_directory:
+                    self._hints.folder(path)
+                else:
+                    self._hints.file(path, Hint.TOUCHED)
+
+    def watch(self, root: str, folder: str) -> None:
+        if folder == root:
+            self.keep(root, ())
+            self._watches[root] = self._observer.schedule(self, os.path.realpath(root), recursive=True)
+
+    def keep(self, root: str, folders: Collection[str]) -> None:
+        if root not in folders and (watch := self._watches.pop(root, None)):
+            with contextlib.suppress(KeyError):
+                self._observer.unschedule(watch)
+
+    def sees(self, root: str) -> bool:
+        return any(e.watch == self._watches.get(root) and e.is_alive() for e in self._observer.emitters)
+
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join(1)
+
+    def _as_configured(self, path: str) -> str:
+        for root, watch in list(self._watches.items()):
+            if is_under(path, watch.path):
+                return root + path[len(watch.path) :]
+        return path

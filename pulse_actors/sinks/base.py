@@ -1,0 +1,155 @@
+"""The base of every sink."""
+
+import asyncio
+import inspect
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, final
+
+from pulse_actors.actors import Alarm
+from pulse_actors.actors.plugins import Pluggable, Plugin
+from pulse_actors.errors import InputError, Refused, RetryLater
+from pulse_actors.limits import DAY, Limits
+from pulse_actors.messages import Outcome, ScopedQuestion
+from pulse_actors.options import Count, Duration
+from pulse_actors.sinks.courier import Courier, Taken
+from pulse_actors.store import Store
+from pulse_actors.text import printable
+
+log = logging.getLogger(__name__)
+
+
+class SinkActor(Pluggable):
+    """Subclass it and write `deliver`. Order, retries with backoff and supervision come with it.
+
+    `open`, `deliver` and `close` run on the sink's own thread, so they may block. `self.options` holds the
+    keys of its table and `self.name` its name.
+    """
+
+    class Options(Pluggable.Options):
+        turn: Duration = 0
+        """How long the next wake waits for this one's outcome."""
+        max_attempts: Count | None = None
+        """Failed tries after which a wake counts as refused. By default it is tried until it gets through."""
+
+    entry_point_group = "pulse_actors.sinks"
+    required_method: ClassVar[str | None] = "deliver"
+    """None for a sink whose wakes stay in the store until a client claims them."""
+
+    def deliver(self, question: ScopedQuestion) -> Outcome | None:
+        """Hand over one wake, and return its outcome if that is known.
+
+        `Refused` is final, `RetryLater` names the wait, and any other exception is retried. A retry has the
+        same `id` and body, and one can follow a crash even if the first try got through.
+        """
+        raise NotImplementedError
+
+    @final
+    def report(self, wake_id: str, outcome: Outcome) -> None:
+        """Record an outcome that arrives after `deliver` has returned. Any thread may call it."""
+        reply = outcome.reply and self.__spec.plugin.secrets.hide(outcome.reply)
+        self.__spec.report(wake_id, Outcome(outcome.acted, outcome.wrote, reply))
+
+    @property
+    def stopping(self) -> threading.Event:
+        """Set when the sink is asked to stop. A `deliver` that waits should then raise, and will be retried."""
+        return self.actor_context.stopping if hasattr(self, "actor_context") else threading.Event()
+
+    @final
+    def on_begin(self, spec: "SinkSpec") -> None:
+        spec.plugin.equip(self)
+        self.__spec, self.__opened = spec, False
+        self.__courier = Courier(spec.store, self.name)
+        self.__alarm = Alarm(self.actor_context, lambda: self.on_mail(None))
+        spec.store.outbox.give_back(self.name, "sending")
+        self.__note(None)
+        self.__prepare(1)
+        self.actor_context.slot.post(None)
+
+    @final
+    def on_mail(self, message: object) -> None:
+        clock = self.actor_context.clock
+        if self.required_method is None:
+            self.actor_context.emit(None)
+            return
+        taken = self.__courier.take(self.__spec.limits(), clock.now())
+        if isinstance(taken, Taken):
+            self.__send(taken)
+            self.actor_context.slot.post(None)
+        elif taken is not None:
+            self.__alarm.after(max(taken - clock.now(), 0.001))
+
+    @final
+    def on_end(self) -> None:
+        self.actor_context.health.forget("sink", self.name)
+        if self.__opened:
+            self.close()
+
+    def __prepare(self, wait: float) -> None:
+        """Open before the first wake, since a sink may also listen for outcomes."""
+        try:
+            self.__open()
+        except BaseException as error:
+            self.__note(f"can't open: {self.__spec.plugin.explain(error)}")
+            self.actor_context.call_later(wait, lambda: self.__prepare(min(2 * wait, 300)))
+
+    def __open(self) -> None:
+        if not self.__opened:
+            self.open()
+            self.__opened = True
+            self.__note(None)
+
+    def __send(self, taken: Taken) -> None:
+        delivery, question = taken
+        try:
+            self.__open()
+            outcome = deliver_now(self, question)
+        except BaseException as error:  # sys.exit() too
+            self.__failed(taken, error)
+            return
+        try:
+            if outcome:
+                self.report(question.id, outcome)
+        except InputError as error:
+            log.warning("sink %s: its outcome for wake %s was not usable: %s", self.name, question.id, error)
+        self.__courier.delivered(delivery, self.actor_context.clock.now(), self.options.turn)
+        self.__note(None)
+
+    def __failed(self, taken: Taken, error: BaseException) -> None:
+        plugin, now = self.__spec.plugin, self.actor_context.clock.now()
+        if isinstance(error, Refused):
+            reason = printable(plugin.secrets.hide(str(error)), 500)
+            self.__courier.refused(taken.delivery, reason)
+            log.warning("sink %s refused wake %s: %s", self.name, taken.question.id, reason)
+        elif self.stopping.is_set():
+            self.__courier.postponed(taken.delivery, "interrupted by a stop", 0)
+        elif isinstance(error, RetryLater):
+            reason = printable(plugin.secrets.hide(str(error)), 500)
+            self.__courier.postponed(taken.delivery, reason, now + (min(error.after, DAY) if error.after > 0 else 1))
+            self.__note(reason)
+        else:
+            self.__courier.failed(taken.delivery, plugin.explain(error), now, self.options.max_attempts)
+            self.__note(plugin.explain(error))
+
+    def __note(self, trouble: str | None) -> None:
+        self.actor_context.health.report("sink", self.name, "degraded" if trouble else "ok", trouble or "")
+
+
+def deliver_now(sink: SinkActor, question: ScopedQuestion) -> Outcome | None:
+    """Call `deliver`, which may have been written as a coroutine or may return anything."""
+    result: object = sink.deliver(question)
+    if inspect.iscoroutine(result):
+        result = asyncio.run(result)
+    return result if isinstance(result, Outcome) else None
+
+
+@dataclass(frozen=True)
+class SinkSpec:
+    """The two functions follow the current plan, so that a reload needn't interrupt a delivery."""
+
+    plugin: Plugin[SinkActor]
+    store: Store
+    limits: Callable[[], Limits]
+    report: Callable[[str, Outcome], None]

@@ -1,0 +1,67 @@
+"""Whose turn it is at one sink, and what follows a failure."""
+
+from typing import NamedTuple
+
+from pulse_actors.limits import DAY, Limits
+from pulse_actors.messages import ScopedQuestion
+from pulse_actors.store import Store
+from pulse_actors.store.outbox import Delivery
+
+LONGEST_BACKOFF = 300.0
+SUSPECT_AFTER = 4
+"""Failures of the oldest wake after which a later one is tried too, in case the fault lies with the wake."""
+
+
+class Taken(NamedTuple):
+    delivery: Delivery
+    question: ScopedQuestion
+
+
+class Courier:
+    def __init__(self, store: Store, sink: str) -> None:
+        self._store, self._outbox, self._sink = store, store.outbox, sink
+        self._may_skip = False
+
+    def take(self, limits: Limits, now: float, claim: float | None = None) -> Taken | float | None:
+        """The next wake, or else the time to ask again, or None if nothing waits.
+
+        With `claim`, the wake goes back in line after that many seconds unless its outcome has come.
+        """
+        with self._store.transaction():
+            if turn_ends := self._outbox.turn_ends(self._sink, now):
+                return turn_ends
+            if not (delivery := self._outbox.next_pending(self._sink)):
+                return None
+            # The caps apply here too, so that a sink that comes back doesn't get a week's wakes at once.
+            if hold := limits.hold(now, self._outbox.delivery_times(self._sink, now - DAY)):
+                return hold.until
+            if delivery.due > now:
+                other = self._outbox.next_pending(self._sink, least_tried=True)
+                if not (self._may_skip and delivery.attempts >= SUSPECT_AFTER and other and other.due <= now):
+                    return delivery.due
+                delivery = other
+            wake = self._outbox.find(delivery.wake)
+            assert wake
+            self._outbox.begin(delivery, "sending" if claim is None else "claimed", now, now + (claim or 0))
+        return Taken(delivery, wake.question)
+
+    def delivered(self, delivery: Delivery, now: float, turn: float = 0) -> None:
+        with self._store.transaction():
+            self._outbox.finish(delivery.wake, self._sink, now, turn)
+
+    def failed(self, delivery: Delivery, error: str, now: float, max_attempts: int | None) -> None:
+        tried = delivery._replace(attempts=delivery.attempts + 1)
+        if max_attempts and tried.attempts >= max_attempts:
+            self._outbox.fail(tried, "refused", f"gave up after {tried.attempts} tries: {error}")
+            return
+        self._outbox.fail(tried, "pending", error, now + min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF))
+        oldest = self._outbox.next_pending(self._sink)
+        self._may_skip = bool(oldest and oldest.wake == delivery.wake)
+
+    def postponed(self, delivery: Delivery, reason: str, until: float) -> None:
+        """The sink has asked for time, or Pulse is stopping. Neither counts as a try."""
+        self._outbox.fail(delivery, "pending", reason, until)
+        self._may_skip = False
+
+    def refused(self, delivery: Delivery, reason: str) -> None:
+        self._outbox.fail(delivery._replace(attempts=delivery.attempts + 1), "refused", reason)

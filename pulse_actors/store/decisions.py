@@ -1,0 +1,196 @@
+"""What each cluster made of each change, and the changes that wait for a wake."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from pulse_actors.messages import Factor, SignalEvent
+from pulse_actors.store.database import Database, pack, unpack
+from pulse_actors.store.journal import EVENT, event_from
+
+State = Literal[
+    "pending",  # not yet judged
+    "batching",  # will wake once its neighbours have come in
+    "cooling",  # waits for the cooldown of its location
+    "held",  # waits for a cap or for quiet hours
+    "exploring",  # picked as a near miss; it has its wake before the transaction ends
+    "woke",
+    "below",  # scored under the threshold
+    "no_question",
+    "own_write",
+    "moved",
+    "merged",  # a later change at its location took its place
+    "gone",  # deleted or moved away before its wake
+    "failed",  # set aside after crashing an actor
+]
+OWN_WRITE = "the agent said that it made this change itself"
+WAITING = "('batching', 'cooling', 'held')"
+
+
+class Verdict(NamedTuple):
+    event: int
+    cluster: str
+    state: State
+    modules: str = ""
+    score: float | None = None
+    threshold: float | None = None
+    reason: str = ""
+    factors: Sequence[Factor] = ()
+    question: str | None = None
+    due: float | None = None
+
+
+class Group(NamedTuple):
+    """Waiting changes that share a wake. None stands for any."""
+
+    cluster: str
+    modules: str | None = None
+    source: str | None = None
+
+
+class Pending(NamedTuple):
+    own: bool
+    digest: bytes | None
+
+
+class Earlier(NamedTuple):
+    event: int
+    state: State
+    at: float
+    due: float | None
+
+
+class Contents(NamedTuple):
+    """What a wake is made from."""
+
+    size: int
+    confidence: float
+    first: list[SignalEvent]
+    questions: dict[str, str]
+    """The question of the latest change, for each set of modules, in order of arrival."""
+
+
+_GROUP = "state = ?1 AND cluster = ?2 AND (?3 IS NULL OR modules = ?3) AND (?4 IS NULL OR d.source = ?4)"
+_BY_STATE = "decisions AS d INDEXED BY decisions_by_state"
+
+
+class Decisions:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def pending(self, cluster: str, first: int, last: int) -> dict[int, Pending]:
+        rows = self._db.rows(
+            """SELECT event, own, digest FROM decisions d INDEXED BY decisions_by_cluster JOIN events e ON e.id = event
+               WHERE cluster = ? AND event BETWEEN ? AND ? AND state = 'pending'""",
+            *(cluster, first, last),
+        )
+        return {event: Pending(own, digest) for event, own, digest in rows}
+
+    def record(self, verdict: Verdict, now: float) -> None:
+        self._db.run(
+            """UPDATE decisions SET state = ?3, modules = ?4, score = ?5, threshold = ?6, reason = ?7, factors = ?8,
+               question = ?9, due = ?10, at = ?11 WHERE event = ?1 AND cluster = ?2""",
+            *verdict[:7],
+            json.dumps(verdict.factors) if verdict.factors else None,
+            *verdict[8:],
+            now,
+        )
+
+    def close(self, keys: Iterable[tuple[int | None, str]], state: State, reason: str) -> None:
+        """End these (event, cluster) decisions without a wake, unless they have ended already."""
+        self._db.run_many(
+            f"""UPDATE decisions SET state = ?, reason = ?, question = NULL
+                WHERE event = ? AND cluster = ? AND (state = 'pending' OR state IN {WAITING})""",
+            ((state, reason, *key) for key in keys),
+        )
+
+    def close_own(self) -> None:
+        self._db.run(
+            f"""UPDATE decisions SET state = 'own_write', reason = ?, question = NULL
+                WHERE state IN {WAITING} AND (SELECT own FROM events WHERE id = event)""",
+            OWN_WRITE,
+        )
+
+    def discard(self, event: int | None, cluster: str) -> None:
+        self._db.run("DELETE FROM decisions WHERE event = ? AND cluster = ?", event, cluster)
+
+    def reopen_failed(self) -> int:
+        return self._db.run("UPDATE decisions SET state = 'pending' WHERE state = 'failed'")
+
+    def earlier(self, cluster: str, event: SignalEvent) -> Earlier | None:
+        """The last change at the same place that woke the cluster or is waiting to."""
+        row = self._db.row(
+            f"""SELECT event, state, d.at, due FROM events e INDEXED BY events_by_location
+                CROSS JOIN decisions d ON event = e.id AND cluster = ?
+                WHERE location = ? AND e.source = ? AND (state = 'woke' OR state IN {WAITING})
+                ORDER BY e.id DESC LIMIT 1""",
+            *(cluster, pack(event.location), event.source),
+        )
+        return Earlier(*row) if row else None
+
+    def woke_for(self, cluster: str, location: str, digest: bytes | None) -> bool:
+        return bool(
+            self._db.value(
+                """SELECT 1 FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
+                   WHERE location = ? AND digest = ? AND state IN ('woke', 'moved') LIMIT 1""",
+                *(cluster, pack(location), digest),
+            )
+        )
+
+    def groups(self, state: State) -> list[Group]:
+        """Oldest first."""
+        rows = self._db.rows(
+            f"SELECT cluster, modules, source FROM {_BY_STATE} WHERE state = ? GROUP BY 1, 2, 3 ORDER BY min(event)",
+            state,
+        )
+        return [Group(*row) for row in rows]
+
+    def end_cooldowns(self, now: float) -> list[Group]:
+        """Move the changes whose cooldown is over into their batches, and name those."""
+        rows = self._db.rows(
+            """UPDATE decisions SET state = 'batching' WHERE state = 'cooling' AND due <= ?
+               RETURNING cluster, modules, source""",
+            now,
+        )
+        return [Group(*row) for row in dict.fromkeys(rows)]
+
+    def next_cooldown(self) -> float | None:
+        due: float | None = self._db.value("SELECT min(due) FROM decisions WHERE state = 'cooling'")
+        return due
+
+    def hold(self, group: Group, reason: str) -> None:
+        self._db.run(f"UPDATE {_BY_STATE} SET state = 'held', reason = ?5 WHERE {_GROUP}", "batching", *group, reason)
+
+    def contents(self, state: State, group: Group, shown: int) -> Contents | None:
+        rows = self._db.rows(
+            f"""SELECT modules, count(*), max(score), max(event) FROM {_BY_STATE}
+                WHERE {_GROUP} GROUP BY modules ORDER BY min(event)""",
+            state,
+            *group,
+        )
+        if not rows:
+            return None
+        first = self._db.rows(
+            f"""SELECT {EVENT} FROM events e WHERE id IN
+                (SELECT event FROM {_BY_STATE} WHERE {_GROUP} ORDER BY event LIMIT ?5) ORDER BY id""",
+            *(state, *group, shown),
+        )
+        ask = "SELECT question FROM decisions WHERE event = ? AND cluster = ?"
+        questions = {modules: self._db.value(ask, last, group.cluster) for modules, _, _, last in rows}
+        size, confidence = sum(row[1] for row in rows), max(row[2] for row in rows)
+        return Contents(size, confidence, list(map(event_from, first)), questions)
+
+    def assign(self, state: State, group: Group, wake: int, now: float) -> None:
+        self._db.run(
+            f"UPDATE {_BY_STATE} SET state = 'woke', question = NULL, wake = ?5, at = ?6 WHERE {_GROUP}",
+            *(state, *group, wake, now),
+        )
+
+    def scores_in(self, wake: int) -> list[tuple[int, str, float]]:
+        """Event id, location and score of each change in a wake."""
+        rows = self._db.rows(
+            """SELECT event, location, score FROM decisions JOIN events e ON e.id = event
+               WHERE wake = ? ORDER BY event""",
+            wake,
+        )
+        return [(event, unpack(location), score) for event, location, score in rows]

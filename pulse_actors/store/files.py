@@ -1,0 +1,77 @@
+"""The file index: the last version seen of every watched file."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pulse_actors.store.database import Database, pack, unpack
+
+Stat = tuple[int, int, int, int]
+"""Size, mtime_ns, ctime_ns and inode: the cheap test of whether a file may have changed."""
+
+
+class Version(NamedTuple):
+    stat: Stat
+    digest: bytes | None = None
+    unfinished: float | None = None
+
+
+class FileIndex:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, path: str) -> Version | None:
+        row = self._db.row(
+            "SELECT size, mtime_ns, ctime_ns, inode, digest, unfinished FROM files WHERE folder = ? AND name = ?",
+            *_key(path),
+        )
+        return Version(row[:4], *row[4:]) if row else None
+
+    def stats_in(self, folder: str) -> dict[str, Stat]:
+        """By name. A file that is still changing gets a stat that matches nothing."""
+        rows = self._db.rows(
+            "SELECT name, iif(unfinished IS NULL, size, -1), mtime_ns, ctime_ns, inode FROM files WHERE folder = ?",
+            pack(folder.rstrip(os.sep)),
+        )
+        return {row[0].decode("utf-8", "surrogatepass"): row[1:] for row in rows}
+
+    def folders_under(self, top: str) -> set[str]:
+        """The folders at or below `top` that hold indexed files."""
+        rows = self._db.rows(f"SELECT DISTINCT folder FROM files WHERE {_UNDER}", *_bounds(top))
+        return {unpack(folder) or os.sep for (folder,) in rows}
+
+    def paths_under(self, top: str) -> list[str]:
+        rows = self._db.rows(f"SELECT folder, name FROM files WHERE {_UNDER}", *_bounds(top))
+        return [unpack(folder) + os.sep + unpack(name) for folder, name in rows]
+
+    def unread(self, top: str, limit: int) -> list[str]:
+        """Files at or below `top` that have no digest yet."""
+        rows = self._db.rows(
+            f"SELECT folder, name FROM files INDEXED BY files_unread WHERE digest IS NULL AND {_UNDER} LIMIT ?",
+            *_bounds(top),
+            limit,
+        )
+        return [unpack(folder) + os.sep + unpack(name) for folder, name in rows]
+
+    def put(self, versions: Iterable[tuple[str, Version]]) -> None:
+        rows = ((*_key(path), *version.stat, *version[1:]) for path, version in versions)
+        self._db.run_many("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def remove(self, paths: Iterable[str]) -> None:
+        self._db.run_many("DELETE FROM files WHERE folder = ? AND name = ?", map(_key, paths))
+
+    def remove_folder(self, folder: str) -> None:
+        self._db.run("DELETE FROM files WHERE folder = ?", pack(folder.rstrip(os.sep)))
+
+
+_UNDER = "folder >= ?1 AND folder < ?3 AND (folder = ?1 OR folder >= ?2)"
+
+
+def _bounds(top: str) -> tuple[bytes, bytes, bytes]:
+    top = top.rstrip(os.sep)
+    return pack(top), pack(top + os.sep), pack(top + chr(ord(os.sep) + 1))
+
+
+def _key(path: str) -> tuple[bytes, bytes]:
+    folder, _, name = path.rpartition(os.sep)
+    return pack(folder), pack(name)

@@ -1,0 +1,167 @@
+"""Reading the past for reports, and forgetting it when it is old."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
+from pulse_actors.store.database import Database, pack
+from pulse_actors.store.decisions import WAITING, State
+from pulse_actors.store.journal import EVENT, PAGE, event_from
+from pulse_actors.store.outbox import DeliveryState
+
+UNDELIVERED = "('pending', 'sending', 'claimed', 'refused')"
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """A change, and what one cluster made of it."""
+
+    event_id: int
+    cluster: str
+    state: State
+    modules: tuple[str, ...]
+    score: float | None
+    threshold: float | None
+    reason: str
+    factors: tuple[Factor, ...]
+    due: float | None
+    wake_id: str | None
+    event: SignalEvent
+
+
+@dataclass(frozen=True, slots=True)
+class DeliveryRecord:
+    sink: str
+    state: DeliveryState
+    attempts: int
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class WakeRecord:
+    """A wake, and what became of it."""
+
+    seq: int
+    question: ScopedQuestion
+    withdrawn: bool
+    acted: bool | None
+    useful: bool | None
+    reply: str | None
+    deliveries: tuple[DeliveryRecord, ...]
+
+
+_JUDGED = f"""SELECT event, d.cluster, state, modules, score, threshold, reason, factors, due,
+    (SELECT id FROM wakes WHERE seq = wake), {EVENT}"""
+
+
+def _judged(row: Any) -> Judged:
+    event_id, cluster, state, modules, score, threshold, reason, factors, due, wake_id = row[:10]
+    pushes = tuple(Factor(*factor) for factor in json.loads(factors or "[]"))
+    names = tuple(filter(None, modules.split("\n")))
+    return Judged(event_id, cluster, state, names, score, threshold, reason, pushes, due, wake_id, event_from(row))
+
+
+def _flag(value: int | None) -> bool | None:
+    return None if value is None else bool(value)
+
+
+class History:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def wakes(self, limit: int, before: int = 2**62) -> list[WakeRecord]:
+        """Newest first."""
+        rows = self._db.rows(
+            "SELECT seq, body, withdrawn, acted, useful, reply FROM wakes WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+            *(before, limit),
+        )
+        return [
+            WakeRecord(
+                *(seq, ScopedQuestion.from_json(body), bool(withdrawn), _flag(acted), _flag(useful), reply),
+                deliveries=self._deliveries(seq),
+            )
+            for seq, body, withdrawn, acted, useful, reply in rows
+        ]
+
+    def wake(self, seq: int) -> WakeRecord:
+        return self.wakes(1, seq + 1)[0]
+
+    def changes_in(self, wake: int, limit: int = -1) -> list[Judged]:
+        sql = f"{_JUDGED} FROM decisions d JOIN events e ON e.id = event WHERE wake = ? ORDER BY event LIMIT ?"
+        return list(map(_judged, self._db.rows(sql, wake, limit)))
+
+    def verdicts_on(self, event_id: int) -> list[Judged]:
+        sql = f"{_JUDGED} FROM decisions d JOIN events e ON e.id = event WHERE event = ?"
+        return list(map(_judged, self._db.rows(sql, event_id)))
+
+    def near_misses(self, limit: int) -> list[Judged]:
+        """The latest changes that scored at least half of their threshold without reaching it."""
+        sql = f"""{_JUDGED} FROM decisions d INDEXED BY decisions_by_state CROSS JOIN events e ON e.id = event
+                  WHERE state = 'below' AND score >= threshold / 2 ORDER BY d.at DESC LIMIT ?"""
+        return list(map(_judged, self._db.rows(sql, limit)))
+
+    def search(self, text: str, limit: int) -> list[tuple[int, SignalEvent]]:
+        """The latest events whose location holds `text`, in any ASCII case."""
+        rows = self._db.rows(
+            f"SELECT id, {EVENT} FROM events e WHERE instr(lower(location), lower(?)) ORDER BY id DESC LIMIT ?",
+            *(pack(text), limit),
+        )
+        return [(row[0], event_from(row)) for row in rows]
+
+    def seen(self, since: float = 0) -> int:
+        return int(self._db.value("SELECT count(*) FROM events WHERE at >= ?", since))
+
+    def unwatched(self, since: float = 0) -> int:
+        """Changes that the retina saw and no module asked for."""
+        sql = "SELECT count(*) FROM events WHERE at >= ? AND NOT EXISTS (SELECT 1 FROM decisions WHERE event = id)"
+        return int(self._db.value(sql, since))
+
+    def states(self, since: float = 0) -> dict[State, int]:
+        return dict(self._db.rows("SELECT state, count(*) FROM decisions WHERE at >= ? GROUP BY state", since))
+
+    def wake_kinds(self, since: float = 0) -> dict[str, int]:
+        return dict(self._db.rows("SELECT kind, count(*) FROM wakes WHERE at >= ? AND NOT withdrawn GROUP BY 1", since))
+
+    def backlog(self) -> list[tuple[str, DeliveryState, int, str | None, float | None]]:
+        """Sink, state, count, one error and the first try, of the wakes that are undelivered or have an open turn."""
+        return self._db.rows(
+            f"""SELECT sink, state, count(*), max(error), min(started) FROM deliveries
+                WHERE state IN {UNDELIVERED} OR state = 'open' GROUP BY 1, 2"""
+        )
+
+    def labelled(self) -> Iterator[tuple[SignalEvent, bool | None, bool]]:
+        """Every event but pulses, in order, with its label and whether it was reported as missed."""
+        after = 0
+        while rows := self._db.rows(
+            f"""SELECT id, coalesce(e.useful, (SELECT max(acted) FROM decisions JOIN wakes ON seq = wake
+                                               WHERE event = e.id AND kind != 'digest')), missed, {EVENT}
+                FROM events e WHERE id > ? AND source != 'pulse' ORDER BY id LIMIT ?""",
+            *(after, PAGE),
+        ):
+            after = rows[-1][0]
+            yield from ((event_from(row), _flag(row[1]), bool(row[2])) for row in rows)
+
+    def prune(self, before: float, wakes_before: float) -> bool:
+        """Forget some old history, sparing whatever is undecided or undelivered. True if there may be more."""
+        with self._db.transaction():
+            wakes = self._db.rows(
+                f"""DELETE FROM wakes WHERE seq IN (SELECT seq FROM wakes WHERE at < ? AND NOT EXISTS
+                    (SELECT 1 FROM deliveries WHERE wake = seq AND state IN {UNDELIVERED}) LIMIT ?) RETURNING seq""",
+                *(wakes_before, PAGE),
+            )
+            self._db.run_many("DELETE FROM deliveries WHERE wake = ?", wakes)
+            events = self._db.rows(
+                f"""DELETE FROM events WHERE id IN (SELECT id FROM events WHERE at < ? AND NOT EXISTS
+                    (SELECT 1 FROM decisions WHERE event = events.id AND (state IN ('pending', 'failed')
+                     OR state IN {WAITING} OR EXISTS (SELECT 1 FROM wakes WHERE seq = wake))) LIMIT ?) RETURNING id""",
+                *(before, PAGE),
+            )
+            self._db.run_many("DELETE FROM decisions WHERE event = ?", events)
+            self._db.run("DELETE FROM own_writes WHERE until < ?", before)
+        return PAGE in (len(wakes), len(events))
+
+    def _deliveries(self, wake: int) -> tuple[DeliveryRecord, ...]:
+        rows = self._db.rows("SELECT sink, state, attempts, error FROM deliveries WHERE wake = ?", wake)
+        return tuple(DeliveryRecord(*row) for row in rows)

@@ -1,0 +1,122 @@
+"""The journal: every change that was seen, and which of them the agent made itself."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pulse_actors.messages import Change, SignalEvent, Window
+from pulse_actors.store.database import Database, pack, unpack
+
+EVENT = "e.source, e.location, e.delta_type, e.magnitude, e.timestamp, e.features"
+PAGE = 500
+
+
+def event_from(row: Sequence[Any]) -> SignalEvent:
+    """The event whose `EVENT` columns end the row."""
+    source, location, delta_type, magnitude, timestamp, features = row[-6:]
+    return SignalEvent(source, unpack(location), delta_type, magnitude, timestamp, json.loads(features))
+
+
+class Sighting(NamedTuple):
+    event: SignalEvent
+    digest: bytes | None = None
+    """Names the version of the content, where there is any."""
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def append(self, sightings: Sequence[Sighting], now: float) -> range:
+        """The ids of the new rows."""
+        with self._db.transaction():
+            first = self.last_id() + 1
+            reported = self._db.value("SELECT 1 FROM own_writes LIMIT 1")
+            rows = [
+                (
+                    *(id_, e.source, pack(e.location), e.delta_type, e.magnitude, e.timestamp, json.dumps(e.features)),
+                    *(digest, bool(reported) and self._is_own(e, digest), now),
+                )
+                for id_, (e, digest) in enumerate(sightings, first)
+            ]
+            self._db.run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
+        return range(first, first + len(rows))
+
+    def route(self, changes: Iterable[Change], now: float) -> None:
+        """Open a decision for each cluster that has none on the change."""
+        self._db.run_many(
+            "INSERT OR IGNORE INTO decisions (event, cluster, source, state, at) VALUES (?, ?, ?, 'pending', ?)",
+            ((change.id, cluster, change.event.source, now) for change in changes for cluster in change.clusters),
+        )
+
+    def last_id(self) -> int:
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+
+    def event(self, event_id: int) -> SignalEvent | None:
+        row = self._db.row(f"SELECT {EVENT} FROM events e WHERE id = ?", event_id)
+        return event_from(row) if row else None
+
+    def latest_at(self, location: str) -> tuple[int, SignalEvent] | None:
+        row = self._db.row(
+            f"SELECT id, {EVENT} FROM events e WHERE location = ? ORDER BY id DESC LIMIT 1", pack(location)
+        )
+        return (row[0], event_from(row)) if row else None
+
+    def has(self, location: str, digest: bytes) -> bool:
+        return bool(self._db.value("SELECT 1 FROM events WHERE location = ? AND digest = ?", pack(location), digest))
+
+    def after(self, event_id: int) -> Iterator[list[tuple[int, SignalEvent]]]:
+        """Every later event, a page at a time."""
+        while rows := self._db.rows(
+            f"SELECT id, {EVENT} FROM events e WHERE id > ? ORDER BY id LIMIT ?", event_id, PAGE
+        ):
+            event_id = rows[-1][0]
+            yield [(row[0], event_from(row)) for row in rows]
+
+    def undecided(self) -> Iterator[list[Change]]:
+        """The changes that a cluster has yet to judge, a page at a time."""
+        keys = self._db.rows("SELECT event, cluster FROM decisions WHERE state = 'pending' ORDER BY event")
+        for start in range(0, len(keys), PAGE):
+            events = ((id_, self.event(id_), cluster) for id_, cluster in keys[start : start + PAGE])
+            yield [Change(id_, event, (cluster,)) for id_, event, cluster in events if event]
+
+    def recent(self, cluster: str, count: int, before: int = 2**62) -> Window:
+        """The last events that a cluster has judged, oldest first, without ticks."""
+        rows = self._db.rows(
+            f"""SELECT {EVENT} FROM decisions d INDEXED BY decisions_by_cluster JOIN events e ON e.id = d.event
+                WHERE cluster = ? AND event < ? AND state != 'pending' AND d.source != 'time'
+                ORDER BY event DESC LIMIT ?""",
+            *(cluster, before, count),
+        )
+        return tuple(map(event_from, reversed(rows)))
+
+    def window(self, cluster: str, size: int, event: SignalEvent, event_id: int | None = None) -> Window:
+        """The window in which a cluster saw `event`, or would see it now."""
+        earlier = () if event.source == "time" else self.recent(cluster, size - 1, event_id or 2**62)
+        return (*earlier, event)
+
+    def label(self, event_ids: Iterable[int], *, useful: bool, missed: bool = False) -> None:
+        self._db.run_many(
+            "UPDATE events SET useful = ?, missed = ? WHERE id = ?", ((useful, missed, id_) for id_ in event_ids)
+        )
+
+    def mark_own(self, versions: Mapping[str, bytes | None], wake: int, since: float, until: float) -> None:
+        """The agent left these versions in its turn on `wake`. Some may not have been seen yet."""
+        asked_about = self._db.value("SELECT max(event) FROM decisions WHERE wake = ?", wake) or 0
+        for written, digest in versions.items():
+            location = pack(written)
+            self._db.run("REPLACE INTO own_writes VALUES (?, ?, ?, ?)", location, digest, since, until)
+            self._db.run(
+                "UPDATE events SET own = 1 WHERE location = ? AND id > ? AND (at >= ? OR digest = ?)",
+                *(location, asked_about, since, digest),
+            )
+
+    def _is_own(self, event: SignalEvent, digest: bytes | None) -> bool:
+        location = pack(event.location)
+        row = self._db.row("SELECT digest, since, until FROM own_writes WHERE location = ?", location)
+        if not row:
+            return False
+        if digest == row[0] if event.source == "filesystem" else row[1] <= event.timestamp <= row[2]:
+            return True
+        self._db.run("DELETE FROM own_writes WHERE location = ?", location)  # someone else has taken over
+        return False

@@ -1,0 +1,59 @@
+"""Small things that are remembered by name, and what other processes ask of the running topology."""
+
+import json
+from typing import Any, NamedTuple
+
+from pulse_actors.store.database import Database, pack, unpack
+
+
+class Marks:
+    """JSON values by kind and key: a root's baseline, an endpoint's hash, a module's last wake."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, kind: str, key: str = "") -> Any:
+        return json.loads(
+            self._db.value("SELECT value FROM marks WHERE kind = ? AND key = ?", kind, pack(key)) or "null"
+        )
+
+    def all(self, kind: str) -> dict[str, Any]:
+        rows = self._db.rows("SELECT key, value FROM marks WHERE kind = ?", kind)
+        return {unpack(key): json.loads(value) for key, value in rows}
+
+    def put(self, kind: str, key: str, value: object) -> None:
+        self._db.run("REPLACE INTO marks VALUES (?, ?, ?)", kind, pack(key), json.dumps(value))
+
+    def drop(self, kind: str, key: str) -> None:
+        self._db.run("DELETE FROM marks WHERE kind = ? AND key = ?", kind, pack(key))
+
+
+class Request(NamedTuple):
+    id: int
+    kind: str
+    at: float
+    body: dict[str, Any]
+
+
+class Requests:
+    """A queue. A request stays in it until it has been carried out."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, kind: str, now: float, **body: object) -> None:
+        self._db.run("INSERT INTO requests (kind, at, body) VALUES (?, ?, ?)", kind, now, json.dumps(body))
+
+    def oldest(self, *kinds: str) -> list[Request]:
+        """The next few hundred of these kinds."""
+        rows = self._db.rows(
+            "SELECT * FROM requests WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT 500",
+            json.dumps(kinds),
+        )
+        return [Request(id_, kind, at, json.loads(body)) for id_, kind, at, body in rows]
+
+    def done(self, request: Request) -> None:
+        self._db.run("DELETE FROM requests WHERE id = ?", request.id)
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM requests"))

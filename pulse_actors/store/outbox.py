@@ -1,0 +1,163 @@
+"""Wakes, and how far each has got with each sink."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from pulse_actors.messages import ScopedQuestion
+from pulse_actors.store.database import Database
+from pulse_actors.store.decisions import OWN_WRITE
+
+DeliveryState = Literal[
+    "pending",
+    "sending",  # the sink's deliver() is running
+    "claimed",  # a client has taken it, and it returns to pending unless answered in time
+    "open",  # delivered; the sink's next wake waits for its outcome
+    "done",
+    "refused",
+    "withdrawn",  # it held nothing but the agent's own writes
+]
+
+
+class Delivery(NamedTuple):
+    wake: int
+    sink: str
+    attempts: int
+    due: float
+
+
+class Wake(NamedTuple):
+    seq: int
+    question: ScopedQuestion
+    at: float
+    answered: float | None
+
+
+class Outbox:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, question: ScopedQuestion, sinks: Iterable[str], now: float) -> int:
+        seq: int = self._db.value(
+            "INSERT INTO wakes (id, kind, cluster, at, body) VALUES (?, ?, ?, ?, ?) RETURNING seq",
+            *(question.id, question.kind, question.cluster, now, question.to_json()),
+        )
+        self._db.run_many(
+            "INSERT INTO deliveries (wake, sink, state) VALUES (?, ?, 'pending')", ((seq, sink) for sink in sinks)
+        )
+        return seq
+
+    def adopt(self, sink: str, since: float = float("inf")) -> None:
+        """Give a sink the wakes that were formed when there was no sink at all, and all those from `since`."""
+        self._db.run(
+            """INSERT OR IGNORE INTO deliveries (wake, sink, state) SELECT seq, ?, 'pending' FROM wakes
+               WHERE NOT withdrawn AND (at >= ? OR NOT EXISTS (SELECT 1 FROM deliveries WHERE wake = seq))""",
+            *(sink, since),
+        )
+
+    def find(self, wake: str | int) -> Wake | None:
+        """By id or by sequence number."""
+        column = "id" if isinstance(wake, str) else "seq"
+        row = self._db.row(f"SELECT seq, body, at, answered FROM wakes WHERE {column} = ?", wake)
+        return Wake(row[0], ScopedQuestion.from_json(row[1]), *row[2:]) if row else None
+
+    def times(self, since: float) -> list[float]:
+        """When each wake that counts against the caps was formed."""
+        return [at for (at,) in self._db.rows("SELECT at FROM wakes WHERE at > ? AND NOT withdrawn ORDER BY at", since)]
+
+    def explored(self, cluster: str, since: float) -> int:
+        sql = "SELECT count(*) FROM wakes WHERE at > ? AND kind = 'explore' AND cluster = ?"
+        return int(self._db.value(sql, since, cluster))
+
+    def delivery_times(self, sink: str, since: float) -> list[float]:
+        sql = "SELECT finished FROM deliveries WHERE sink = ? AND finished > ? ORDER BY finished"
+        return [at for (at,) in self._db.rows(sql, sink, since)]
+
+    def turn_ends(self, sink: str, now: float) -> float | None:
+        """When the sink's open turn runs out, after closing one that already has."""
+        self._db.run(
+            """UPDATE deliveries SET state = iif(state = 'open', 'done', 'pending')
+               WHERE state IN ('open', 'claimed') AND sink = ? AND due <= ?""",
+            *(sink, now),
+        )
+        sql = "SELECT max(due) FROM deliveries WHERE state IN ('open', 'claimed') AND sink = ?"
+        due: float | None = self._db.value(sql, sink)
+        return due
+
+    def next_pending(self, sink: str, *, least_tried: bool = False) -> Delivery | None:
+        row = self._db.row(
+            f"""SELECT wake, sink, attempts, due FROM deliveries WHERE state = 'pending' AND sink = ?
+                ORDER BY {"attempts, " if least_tried else ""}wake LIMIT 1""",
+            sink,
+        )
+        return Delivery(*row) if row else None
+
+    def begin(self, delivery: Delivery, state: DeliveryState, now: float, due: float = 0) -> None:
+        self._db.run(
+            """UPDATE deliveries SET state = ?, attempts = attempts + 1, started = coalesce(started, ?), due = ?
+               WHERE wake = ? AND sink = ?""",
+            *(state, now, due, delivery.wake, delivery.sink),
+        )
+
+    def finish(self, wake: int, sink: str, now: float, turn: float = 0) -> None:
+        """It was delivered. Its turn stays open for `turn` seconds, unless the outcome has come already."""
+        self._db.run(
+            """UPDATE deliveries SET finished = ?3, due = ?3 + ?4, error = NULL,
+               state = iif(?4 > 0 AND (SELECT answered FROM wakes WHERE seq = wake) IS NULL, 'open', 'done')
+               WHERE wake = ?1 AND sink = ?2 AND finished IS NULL""",
+            *(wake, sink, now, turn),
+        )
+
+    def fail(self, delivery: Delivery, state: DeliveryState, error: str, due: float = 0) -> None:
+        self._db.run(
+            "UPDATE deliveries SET state = ?, error = ?, due = ?, attempts = ? WHERE wake = ? AND sink = ?",
+            *(state, error, due, delivery.attempts, delivery.wake, delivery.sink),
+        )
+
+    def give_back(self, sink: str, state: DeliveryState, wake: int | None = None) -> None:
+        """Whoever was sending or had claimed a wake of this sink has gone."""
+        self._db.run(
+            """UPDATE deliveries SET state = 'pending', due = 0
+               WHERE state = ? AND sink = ? AND wake = coalesce(?, wake)""",
+            *(state, sink, wake),
+        )
+
+    def retry(self, wake: int | None = None) -> int:
+        """Make refused wakes pending again, and those that are backing off due now."""
+        return self._db.run(
+            """UPDATE deliveries SET state = 'pending', attempts = 0, due = 0
+               WHERE state IN ('refused', 'pending') AND error IS NOT NULL AND (?1 IS NULL OR wake = ?1)""",
+            wake,
+        )
+
+    def postpone_turns(self, seconds: float) -> None:
+        self._db.run("UPDATE deliveries SET due = due + ? WHERE state IN ('open', 'claimed')", seconds)
+
+    def turn_began(self, wake: Wake) -> float:
+        return float(self._db.value("SELECT min(started) FROM deliveries WHERE wake = ?", wake.seq) or wake.at)
+
+    def answer(self, wake: int, now: float, acted: bool | None, reply: str | None) -> None:
+        """Keep the outcome and close the wake's turns. Acted beats idle."""
+        self._db.run(
+            """UPDATE wakes SET answered = ?1, acted = coalesce(max(acted, ?2), acted, ?2), reply = coalesce(?3, reply)
+               WHERE seq = ?4""",
+            *(now, acted, reply, wake),
+        )
+        self._db.run(
+            """UPDATE deliveries SET state = 'done', finished = coalesce(finished, ?) WHERE wake = ?
+               AND (state IN ('open', 'claimed') OR state = 'pending' AND attempts > 0 AND error IS NULL)""",
+            *(now, wake),
+        )
+
+    def judge(self, wake: int, useful: bool) -> None:
+        self._db.run("UPDATE wakes SET useful = ? WHERE seq = ?", useful, wake)
+
+    def withdraw_own(self) -> None:
+        """Take back the undelivered wakes that hold nothing but the agent's own writes."""
+        wakes = self._db.rows(
+            """UPDATE deliveries AS d SET state = 'withdrawn' WHERE state = 'pending' AND
+               (SELECT min(own) FROM decisions JOIN events ON id = event WHERE decisions.wake = d.wake)
+               RETURNING wake"""
+        )
+        for (wake,) in set(wakes):
+            self._db.run("UPDATE wakes SET withdrawn = 1 WHERE seq = ?", wake)
+            self._db.run("UPDATE decisions SET state = 'own_write', reason = ? WHERE wake = ?", OWN_WRITE, wake)

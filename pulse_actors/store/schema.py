@@ -1,0 +1,70 @@
+"""The format of state.db. To change it, append a step: stores that users already have run only the new ones.
+
+Locations are BLOBs (see `pack`) and times are seconds since the epoch.
+"""
+
+from pulse_actors.store.database import Migrations
+
+MIGRATIONS: Migrations = (
+    (
+        """CREATE TABLE files (
+            folder BLOB NOT NULL, name BLOB NOT NULL,
+            size INTEGER NOT NULL, mtime_ns INTEGER NOT NULL, ctime_ns INTEGER NOT NULL, inode INTEGER NOT NULL,
+            digest BLOB,      -- null until a file that was there from the start has been read
+            unfinished REAL,  -- when it was last reported as still changing
+            PRIMARY KEY (folder, name)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX files_unread ON files (folder, name) WHERE digest IS NULL",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            source TEXT NOT NULL, location BLOB NOT NULL, delta_type TEXT NOT NULL,
+            magnitude REAL NOT NULL, timestamp REAL NOT NULL, features TEXT NOT NULL,
+            digest BLOB,
+            own INTEGER NOT NULL,  -- the agent says that it made this change
+            at REAL NOT NULL,
+            useful INTEGER,  -- what the user said of it
+            missed INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX events_by_location ON events (location)",
+        "CREATE INDEX events_by_age ON events (at)",
+        """CREATE TABLE decisions (
+            event INTEGER NOT NULL, cluster TEXT NOT NULL,  -- a pulse's cluster is ''
+            source TEXT NOT NULL, state TEXT NOT NULL, at REAL NOT NULL,
+            modules TEXT NOT NULL DEFAULT '',  -- one a line
+            score REAL, threshold REAL, reason TEXT NOT NULL DEFAULT '', factors TEXT,
+            question TEXT,  -- while it waits
+            due REAL,       -- the end of its cooldown
+            wake INTEGER,
+            PRIMARY KEY (event, cluster)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX decisions_by_cluster ON decisions (cluster, event)",
+        "CREATE INDEX decisions_by_state ON decisions (state, at)",
+        "CREATE INDEX decisions_by_wake ON decisions (wake) WHERE wake IS NOT NULL",
+        """CREATE TABLE wakes (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+            kind TEXT NOT NULL, cluster TEXT, at REAL NOT NULL,
+            withdrawn INTEGER NOT NULL DEFAULT 0,
+            answered REAL, acted INTEGER, useful INTEGER, reply TEXT,
+            body TEXT NOT NULL
+        )""",
+        "CREATE INDEX wakes_by_age ON wakes (at, withdrawn)",
+        """CREATE TABLE deliveries (
+            wake INTEGER NOT NULL, sink TEXT NOT NULL, state TEXT NOT NULL,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            due REAL NOT NULL DEFAULT 0,  -- the next try, or the end of the turn or claim
+            started REAL, finished REAL, error TEXT,
+            PRIMARY KEY (wake, sink)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX deliveries_by_state ON deliveries (state, sink)",
+        "CREATE INDEX deliveries_by_end ON deliveries (sink, finished)",
+        """CREATE TABLE own_writes (
+            location BLOB PRIMARY KEY, digest BLOB, since REAL NOT NULL, until REAL NOT NULL
+        ) WITHOUT ROWID""",
+        """CREATE TABLE requests (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL
+        )""",
+        """CREATE TABLE marks (
+            kind TEXT NOT NULL, key BLOB NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key)
+        ) WITHOUT ROWID""",
+    ),
+)

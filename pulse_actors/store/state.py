@@ -1,0 +1,74 @@
+"""The state folder: its lock, and the tables of state.db."""
+
+import contextlib
+from pathlib import Path
+
+import filelock
+
+from pulse_actors.errors import StoreError
+from pulse_actors.store.database import Database
+from pulse_actors.store.decisions import Decisions
+from pulse_actors.store.files import FileIndex
+from pulse_actors.store.history import History
+from pulse_actors.store.journal import Journal
+from pulse_actors.store.marks import Marks, Requests
+from pulse_actors.store.outbox import Outbox
+from pulse_actors.store.schema import MIGRATIONS
+
+TRAINING_FILE = "training_data.db"
+
+
+class Store:
+    """With no folder, it lives in memory. The `owner` holds the folder's lock until `close`."""
+
+    def __init__(self, folder: Path | None, *, owner: bool = False) -> None:
+        with contextlib.ExitStack() as stack:
+            if folder:
+                _make(folder)
+            if folder and owner:
+                stack.callback(_lock(folder).release)
+            self.db = Database(folder / "state.db" if folder else None, MIGRATIONS, owner=owner)
+            stack.callback(self.db.close)
+            self.close = stack.pop_all().close
+        self.transaction = self.db.transaction
+        self.files = FileIndex(self.db)
+        self.journal = Journal(self.db)
+        self.decisions = Decisions(self.db)
+        self.outbox = Outbox(self.db)
+        self.requests = Requests(self.db)
+        self.marks = Marks(self.db)
+        self.history = History(self.db)
+
+    def outside_version(self) -> int:
+        """A number that changes when another connection writes."""
+        return int(self.db.value("PRAGMA data_version"))
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether a topology runs on the folder, in this process or another."""
+    try:
+        if folder.is_dir():
+            _lock(folder, timeout=0.03).release()  # long enough to outlast another process's look
+    except StoreError:
+        return True
+    return False
+
+
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"can't create the state folder {folder}: {error.strerror}") from error
+
+
+def _lock(folder: Path, timeout: float = 0.5) -> filelock.BaseFileLock:
+    lock = filelock.FileLock(folder / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout, poll_interval=0.01)
+    except filelock.Timeout:
+        raise StoreError(
+            f"another pulse-actors is running on {folder}; stop it, or choose another state_dir"
+        ) from None
+    except OSError as error:
+        raise StoreError(f"can't lock the state folder {folder}: {error.strerror}") from error
+    return lock

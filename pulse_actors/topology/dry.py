@@ -1,0 +1,41 @@
+"""A dry run: the real senses and what has been learned, on throwaway state, printing instead of delivering."""
+
+import contextlib
+import dataclasses
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from pulse_actors.client.access import Access
+from pulse_actors.plan import Plan, wire
+from pulse_actors.plan.wiring import Additions
+from pulse_actors.store.state import TRAINING_FILE
+from pulse_actors.store.training import TrainingStore
+from pulse_actors.topology.observers import Streams
+from pulse_actors.topology.topology import Topology
+
+
+@contextlib.contextmanager
+def dry_run(plan: Plan) -> Iterator[None]:
+    """It can run beside the daemon, and takes no change away from it."""
+    with tempfile.TemporaryDirectory(prefix="pulse-actors-") as folder:
+        if (plan.state_dir / TRAINING_FILE).exists():
+            with contextlib.closing(TrainingStore(plan.state_dir / TRAINING_FILE)) as training:
+                training.copy_to(Path(folder, TRAINING_FILE))
+        outputs = [plan.base / str(table["path"]) for table in plan.sinks.values() if "path" in table]
+        dry = dataclasses.replace(
+            plan,
+            state_dir=Path(folder),
+            state_dir_is_default=False,
+            cluster_options={name: o.model_copy(update={"sinks": None}) for name, o in plan.cluster_options.items()},
+            pulses=(),
+            sinks={},
+        )
+        wiring = wire(dry, Additions(unwatched=(plan.state_dir, *outputs)))
+        topology = Topology(Access(dry, time.time, owner=True), None, Streams(), None)
+        try:
+            topology.start(wiring)
+            yield
+        finally:
+            topology.stop()

@@ -1,0 +1,99 @@
+"""Looks at what sends no event: other processes' writes, the config's files, and the wall clock."""
+
+import enum
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pulse_actors.actors import Actor
+from pulse_actors.client.access import Access
+from pulse_actors.limits import DAY, HOUR
+from pulse_actors.plan.model import Stamps, stamp
+from pulse_actors.text import span
+
+log = logging.getLogger(__name__)
+
+PERIOD = 0.5
+JUMP = 5.0
+"""The wall clock has jumped, or the machine has slept, when the two clocks drift this far apart."""
+
+
+class News(enum.Enum):
+    STORE_CHANGED = enum.auto()
+    CHANGES_REOPENED = enum.auto()
+    CLOCK_JUMPED = enum.auto()
+
+
+@dataclass(frozen=True)
+class HousekeeperSpec:
+    access: Access
+    reload: Callable[[], Stamps] | None
+    """Applies the edited config, or reports why it can't. Returns the files that it read."""
+
+
+class HousekeeperActor(Actor):
+    """Emits `News`. Any mail makes it look now."""
+
+    def on_begin(self, spec: HousekeeperSpec) -> None:
+        context = self.actor_context
+        self._spec, self._store = spec, spec.access.store
+        self._version = self._health_version = -1
+        self._offset = context.clock.now() - context.clock.monotonic()
+        self._read = self._last_seen = spec.access.plan.stamps
+        self._reloading: threading.Thread | None = None
+        context.poll(PERIOD, self._look)
+        context.call_later(60, self._prune)
+
+    def on_mail(self, message: object) -> None:
+        self._check_clock()
+        self._check_store(force=True)
+        self._save_health()
+
+    def on_end(self) -> None:
+        if self._reloading:
+            self._reloading.join(1)
+
+    def _look(self) -> None:
+        self._check_clock()
+        self._check_store()
+        self._check_config()
+        self._save_health()
+
+    def _check_store(self, *, force: bool = False) -> None:
+        before, self._version = self._version, self._store.outside_version()
+        if before != self._version:
+            self.actor_context.emit(News.STORE_CHANGED)
+        for request in self._store.requests.oldest("resume") if force or before != self._version else ():
+            self.actor_context.emit(News.CHANGES_REOPENED)
+            self._store.requests.done(request)
+
+    def _check_clock(self) -> None:
+        clock = self.actor_context.clock
+        before, self._offset = self._offset, clock.now() - clock.monotonic()
+        if abs(jump := self._offset - before) > JUMP:
+            log.info("the machine slept, or its clock was moved, by %s", span(abs(jump)))
+            self._store.outbox.postpone_turns(jump)
+            self.actor_context.emit(News.CLOCK_JUMPED)
+
+    def _check_config(self) -> None:
+        """An edit is read once it has stood for a period, so that half a save never is."""
+        before, self._last_seen = self._last_seen, {path: stamp(path) for path in self._read}
+        if self._spec.reload and not self._reloading and before == self._last_seen != self._read:
+            self._reloading = self.actor_context.spawn(self._spec.reload, self._reloaded)
+
+    def _reloaded(self, read: Stamps) -> None:
+        self._read, self._reloading = read, None
+        self._save_health()
+
+    def _save_health(self) -> None:
+        health = self.actor_context.health
+        if self._health_version != (version := health.version):
+            self._store.marks.put("health", "", health.snapshot())
+            self._health_version = version
+
+    def _prune(self) -> None:
+        context = self.actor_context
+        now, retention = context.clock.now(), self._spec.access.plan.retention
+        more = self._store.history.prune(now - retention, now - max(retention, DAY))  # the caps look a day back
+        context.call_later(0.1 if more else HOUR, self._prune)

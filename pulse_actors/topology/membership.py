@@ -1,0 +1,62 @@
+"""Modules come and go. This keeps the store in step, so that one that returns misses nothing."""
+
+from collections.abc import Collection
+
+from pulse_actors.fingerprints import Fingerprint, Matcher
+from pulse_actors.messages import Change
+from pulse_actors.plan import Plan
+from pulse_actors.store import Store
+
+
+def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> frozenset[str]:
+    """Record the plan's modules, and return the folders of those that a host may still register again.
+
+    A module that was registered in code and is absent now is dormant: its mark holds `left_at`, the last journal
+    row that it saw, and it is given the later ones when it returns. One dropped from the file is forgotten.
+    """
+    dormant: set[str] = set()
+    with store.transaction():
+        known = store.marks.all("module")
+        for module in plan.modules:
+            before = known.pop(module.module_id, None)
+            mark = {
+                "fingerprint": module.model_dump(mode="json"),
+                "in_code": module.module_id in in_code,
+                "left_at": None,
+            }
+            if mark != before:
+                store.marks.put("module", module.module_id, mark)
+            if not before:
+                store.marks.put("activation", module.module_id, now)
+            elif before["left_at"] is not None:
+                _catch_up(store, Matcher([module], plan.zone), before["left_at"], now)
+        for module_id, mark in known.items():
+            if not mark["in_code"]:
+                forget(store, module_id)
+                continue
+            if mark["left_at"] is None:
+                store.marks.put("module", module_id, mark | {"left_at": store.journal.last_id()})
+            dormant.update(Fingerprint.model_validate(mark["fingerprint"]).folders)
+    return frozenset(dormant)
+
+
+def forget(store: Store, module_id: str) -> None:
+    store.marks.drop("module", module_id)
+    store.marks.drop("activation", module_id)
+
+
+def reroute(store: Store, plan: Plan, now: float) -> None:
+    """Hand the undecided changes of a cluster that has gone to the clusters that watch them now, if any do."""
+    present = {cluster.name for cluster in plan.clusters}
+    for page in store.journal.undecided():
+        with store.transaction():
+            for change in page:
+                if change.clusters[0] not in present and (clusters := plan.matcher.clusters(change.event)):
+                    store.journal.route([Change(change.id, change.event, clusters)], now)
+                    store.decisions.discard(change.id, change.clusters[0])
+
+
+def _catch_up(store: Store, matcher: Matcher, after: int, now: float) -> None:
+    for page in store.journal.after(after):
+        changes = (Change(id_, event, matcher.clusters(event)) for id_, event in page if event.source != "time")
+        store.journal.route(changes, now)

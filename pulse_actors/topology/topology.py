@@ -1,0 +1,241 @@
+"""The actors that a plan calls for, and the observables between them."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from pulse_actors.actors import Child, Clock, Slot, Supervisor
+from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
+from pulse_actors.client import teaching
+from pulse_actors.client.access import Access
+from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
+from pulse_actors.limbic.coach import TrainerActor, TrainerSpec
+from pulse_actors.limits import Limits
+from pulse_actors.messages import Change, Outcome, PulseAlert, RelevanceScore, ScopedQuestion, SignalEvent
+from pulse_actors.plan import Wiring
+from pulse_actors.plan.model import Stamps
+from pulse_actors.prefrontal.actor import PrefrontalActor, PrefrontalSpec
+from pulse_actors.prefrontal.dispatch import Rules
+from pulse_actors.prefrontal.gate import Verdicts, record_alert
+from pulse_actors.retina.actor import RetinaActor
+from pulse_actors.retina.files import FilesActor, FilesSpec
+from pulse_actors.retina.memory import MemoryActor
+from pulse_actors.retina.network import NetworkActor, NetworkSpec
+from pulse_actors.retina.recorder import Recorder
+from pulse_actors.retina.source import SourceSpec
+from pulse_actors.retina.ticks import TicksActor, TicksSpec
+from pulse_actors.sinks.base import SinkSpec
+from pulse_actors.store.journal import Sighting
+from pulse_actors.text import count
+from pulse_actors.topology import membership
+from pulse_actors.topology.housekeeper import HousekeeperActor, HousekeeperSpec, News
+from pulse_actors.topology.observers import Broadcast, ObserversActor, Streams
+from pulse_actors.topology.stream import QUESTIONS
+from pulse_actors.topology.teacher import TeacherActor
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+MAX_OBSERVER_BACKLOG = 10_000
+
+
+class Topology:
+    """Subscriptions only post to mailboxes. Whatever a message stands for is in the store before it is sent."""
+
+    def __init__(
+        self, access: Access, clock: Clock | None, streams: Streams, reload: Callable[[], Stamps] | None
+    ) -> None:
+        self.access = access
+        self._store = access.store
+        self._streams = streams
+        self._reload = reload
+        self._supervisor = Supervisor(clock)
+        self._post = self._supervisor.post
+        self.health = self._supervisor.runtime.health
+        self._recorder = Recorder(access.store, access.now)
+        self._sinks: list[str] = []
+
+    def start(self, wiring: Wiring) -> None:
+        """Raises what kept one of the topology's own actors from starting. The caller then stops it."""
+        self._store.outbox.give_back(QUESTIONS, "claimed")
+        self.apply(wiring)
+        for slot in self._supervisor.slots.values():
+            if slot.error and not slot.child.may_hang:
+                raise slot.error
+        self.save_health()
+
+    def apply(self, wiring: Wiring) -> None:
+        """Follow a new plan, restarting only the actors that it changes. Returns once no change would be missed."""
+        plan, store, now = wiring.plan, self._store, self.access.now()
+        sinks = {**wiring.sinks, **wiring.added.listeners}
+        with store.transaction():  # which keeps every source from recording, so that none sees half of this
+            dormant = membership.enrol(store, plan, wiring.added.modules, now)
+            store.marks.put("sinks", "", list(wiring.sinks))
+            queues = {
+                name: dict(sink.options)["turn"]
+                for name, sink in wiring.sinks.items()
+                if not sink.actor.required_method
+            }
+            store.marks.put("queues", "", queues)
+            self.access.plan, self._recorder.matcher = plan, plan.matcher
+        before, self._sinks = self._sinks, list(sinks)
+        self._supervisor.apply(self._children(wiring, dormant), self._wire)
+        with store.transaction():
+            for name in sinks.keys() - before:
+                store.outbox.adopt(name)
+        for name, _, waiting, *_ in store.history.backlog():
+            if name not in sinks and (not before or name in before):
+                log.warning("sink %s is not configured now; %s kept for it", name, count(waiting, "wake"))
+        membership.reroute(store, plan, now)
+        self._feed_undecided()
+        self.poke()
+
+    def stop(self) -> None:
+        self._supervisor.stop()
+        self.access.close()
+
+    def emit(self, event: SignalEvent) -> None:
+        self._announce(self._recorder.record([Sighting(event)]))
+
+    def poke(self) -> None:
+        """This process has written a request, an outcome or a pulse."""
+        self._post("housekeeper", None)
+        self._on_news(News.STORE_CHANGED)
+
+    def save_health(self) -> None:
+        self._store.marks.put("health", "", self.health.snapshot())
+
+    def drain(self, timeout: float, pass_time: Callable[[float], None]) -> bool:
+        """Wait until no actor has work and no debounce or batch period is running."""
+        runtime, deadline = self._supervisor.runtime, time.monotonic() + timeout
+        self._post("retina/files", None)
+        self.poke()
+        while runtime.activity.wait_idle(deadline - time.monotonic()):
+            if not runtime.settling and runtime.activity.wait_idle(0):
+                self.save_health()
+                return True
+            if time.monotonic() > deadline:
+                break
+            pass_time(0.05)
+        return False
+
+    def _children(self, wiring: Wiring, dormant: frozenset[str]) -> dict[str, Child]:
+        """In starting order: from the sinks back to the sources."""
+        plan, access, recorder = wiring.plan, self.access, self._recorder
+        sinks = {**wiring.sinks, **wiring.added.listeners}
+        rules = Rules(plan.clusters, plan.limits, tuple(wiring.sinks), tuple(wiring.added.listeners))
+        own = [plan.state_dir, *wiring.added.unwatched, *(path for sink in sinks.values() for path in sink.files)]
+        endpoints = tuple(endpoint for module in plan.modules for endpoint in module.endpoints)
+
+        children = {"observers": Child(ObserversActor, may_hang=True)}
+        for name, sink in sinks.items():
+            children[f"sink/{name}"] = Child(sink.actor, SinkSpec(sink, self._store, self._limits, self._report), True)
+        children["prefrontal"] = Child(PrefrontalActor, PrefrontalSpec(self._store, rules), set_aside=self._set_aside)
+        for cluster in plan.clusters:
+            spec = ClusterSpec(cluster, access.training, self._store.journal.recent)
+            children[f"cluster/{cluster.name}"] = Child(ClusterActor, spec, set_aside=self._set_aside)
+        children["trainer"] = Child(TrainerActor, TrainerSpec(plan.clusters, access.training, access.training_path))
+        children["teacher"] = Child(TeacherActor, access)
+        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, self._record_alert))
+        children["retina"] = Child(RetinaActor)
+        files = FilesSpec(plan.roots, plan.retina, recorder, frozenset(map(plan.locate, own)), dormant - plan.roots)
+        children["retina/files"] = Child(FilesActor, files)
+        children["retina/memory"] = Child(MemoryActor, recorder)
+        children["retina/time"] = Child(TicksActor, TicksSpec(plan.retina.tick, plan.zone, recorder))
+        if endpoints:
+            children["retina/network"] = Child(NetworkActor, NetworkSpec(endpoints, recorder))
+        for name, source in wiring.sources.items():
+            children[f"source/{name}"] = Child(source.actor, SourceSpec(source, recorder, self._announce), True)
+        children["housekeeper"] = Child(HousekeeperActor, HousekeeperSpec(access, self._reload))
+        return children
+
+    def _wire(self, slot: Slot) -> None:
+        edges: dict[str, Callable[[Any], None]] = {
+            "retina/": self._announce,
+            "retina": self._on_changes,
+            "cluster/": self._on_scores,
+            "autonomic": lambda alert: self._post("prefrontal", alert),
+            "prefrontal": self._on_judged,
+            "sink/": lambda _: self._streams.claimable.publish([None]),
+            "teacher": self._on_taught,
+            "trainer": self._on_taught,
+            "housekeeper": self._on_news,
+        }
+        if edge := edges.get("".join(slot.name.partition("/")[:2])):
+            slot.out.subscribe(edge)
+
+    def _announce(self, changes: list[Change]) -> None:
+        self._post("retina", changes)
+
+    def _on_changes(self, changes: list[Change]) -> None:
+        self._show(self._streams.events, (change.event for change in changes))
+        self._to_clusters(changes)
+
+    def _to_clusters(self, changes: list[Change]) -> None:
+        batches = defaultdict(list)
+        for change in changes:
+            for cluster in change.clusters:
+                batches[cluster].append(change)
+        for cluster, batch in batches.items():
+            self._post(f"cluster/{cluster}", [Change(c.id, c.event, (cluster,)) for c in batch])
+
+    def _on_scores(self, scores: list[RelevanceScore]) -> None:
+        self._show(self._streams.scores, scores)
+        self._post("prefrontal", scores)
+
+    def _on_judged(self, result: ScopedQuestion | Verdicts) -> None:
+        if isinstance(result, Verdicts):
+            self._show(self._streams.decisions, result.rejections())
+            return
+        self._show(self._streams.decisions, map(ScopedQuestion.to_decision, [result]))
+        self._wake_sinks()
+
+    def _on_taught(self, learned: Learned | None) -> None:
+        self._post(f"cluster/{learned.cluster}" if learned else "trainer", learned)
+
+    def _on_news(self, news: News) -> None:
+        if news is News.CHANGES_REOPENED:
+            for kind, name, *_ in self.health.snapshot():
+                if kind == "message":
+                    self.health.forget(kind, name)
+            self._feed_undecided()
+            return
+        others = ("retina/files", "prefrontal") if news is News.CLOCK_JUMPED else ("retina/memory", "teacher")
+        for name in (*others, "autonomic"):
+            self._post(name, None)
+        self._wake_sinks()
+
+    def _wake_sinks(self) -> None:
+        for name in self._sinks:
+            self._post(f"sink/{name}", None)
+
+    def _show(self, stream: Broadcast[T], values: Iterable[T]) -> None:
+        slot = self._supervisor.slots.get("observers")
+        if not (stream and slot):
+            return
+        if slot.backlog < MAX_OBSERVER_BACKLOG:
+            slot.post((stream, values))
+        else:
+            self.health.report("message", "observers", "degraded", "a subscriber fell too far behind and missed some")
+
+    def _feed_undecided(self) -> None:
+        for page in self._store.journal.undecided():
+            self._to_clusters(page)
+
+    def _set_aside(self, message: object, reason: str) -> None:
+        match message:
+            case [Change(id=event_id, clusters=(cluster,))] | [RelevanceScore(event_id=event_id, cluster=cluster)]:
+                self._store.decisions.close([(event_id, cluster)], "failed", reason)
+
+    def _limits(self) -> Limits:
+        return self.access.plan.limits
+
+    def _report(self, wake_id: str, outcome: Outcome) -> None:
+        teaching.record_outcome(self.access, wake_id, outcome)
+        self.poke()
+
+    def _record_alert(self, alert: PulseAlert) -> None:
+        record_alert(self._store, alert, self.access.now())

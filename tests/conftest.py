@@ -1,0 +1,45 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import Bench, Daemon, Home  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("TZ", "UTC")
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A folder with an inbox and a pulse.toml that watches it."""
+    return Home(tmp_path)
+
+
+@pytest.fixture
+def bench(home):
+    """Call it to start an embedded topology on `home` in virtual time. It is stopped after the test."""
+    benches = []
+
+    def start(**arguments):
+        benches.append(Bench(home, **arguments))
+        return benches[-1]
+
+    yield start
+    for each in benches:
+        each.registry.close()
+
+
+@pytest.fixture
+def daemon(home):
+    """Call it to start the real program on `home` and wait for `ready`. It is killed after the test."""
+    daemons = []
+
+    def start(*arguments, **options):
+        daemons.append(Daemon(home, *arguments, **options))
+        return daemons[-1].wait_ready()
+
+    yield start
+    for each in daemons:
+        each.kill()
