@@ -12,7 +12,7 @@ from functools import partial
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.autonomic.agenda import Agenda
 from pulse_actors.autonomic.book import PulseBook
-from pulse_actors.autonomic.file import PulseFile
+from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
 from pulse_actors.autonomic.runner import Report
 from pulse_actors.errors import StoreError
@@ -91,8 +91,10 @@ class AutonomicActor(Actor):
         for entry in agenda.take_due(clock.now()):
             self._waiting[entry.pulse.type].append(entry.pulse.id)
         self._start_runs()
-        if agenda.alerts and not self._retry_at:
-            self._guarded(self._announce)
+        try:
+            self._announce()
+        except StoreError as error:
+            self._postpone(error)
         self._save_soon()
         if (delay := min(agenda.next_time() - clock.now(), self._save_at - clock.monotonic())) < math.inf:
             self._alarm.after(delay)
@@ -142,42 +144,35 @@ class AutonomicActor(Actor):
     def _sync(self) -> None:
         """Save what has happened, and take in what others have written. If that fails, go on from memory."""
         agenda, book = self._agenda, self._book
-        self._stamp, self._stale, self._save_at = self._file.stamp(), False, math.inf
-        if self._guarded(self._exchange):
-            return
+        self._stamp, self._stale, self._save_at, self._retry_at = self._file.stamp(), False, math.inf, None
         try:
-            records = self._file.read()
-        except StoreError:
-            records = agenda.records
-        else:
-            records = {
-                id_: record for id_, record in agenda.records.items() if record.get("origin") == "config"
-            } | records
-        agenda.load(agenda.merged_into(book.reconciled(records)), book.entry, self.actor_context.clock.now())
-        with contextlib.suppress(StoreError):
             self._announce()
-
-    def _exchange(self) -> None:
-        self._announce()
-        with self._file.edit(LOCK_WAIT) as records:
-            latest = self._agenda.merged_into(self._book.reconciled(records))
-            records.clear()
-            records.update(latest)
-        self._stamp = self._file.edited_stamp
-        self._agenda.saved()
-        self._agenda.load(latest, self._book.entry, self.actor_context.clock.now())
-
-    def _guarded(self, step: Callable[[], None]) -> bool:
-        health = self.actor_context.health
-        try:
-            step()
+            with self._file.edit(LOCK_WAIT) as records:
+                latest = agenda.merged_into(book.reconciled(records))
+                records.clear()
+                records.update(latest)
         except StoreError as error:
-            self._retry_at = time.monotonic() + RETRY
-            health.report("pulses", "pulse.json", "degraded", str(error))
-            return False
-        self._retry_at = None
-        health.report("pulses", "pulse.json")
-        return True
+            self._postpone(error)
+            latest = agenda.merged_into(book.reconciled(self._best_known()))
+        else:
+            self._stamp = self._file.edited_stamp
+            self.actor_context.health.report("pulses", "pulse.json")
+            agenda.saved()
+        agenda.load(latest, book.entry, self.actor_context.clock.now())
+
+    def _best_known(self) -> dict[str, Record]:
+        """A file that can't be written may still be read, though it may lack the declared pulses."""
+        known = self._agenda.records
+        try:
+            return {
+                id_: record for id_, record in known.items() if record.get("origin") == "config"
+            } | self._file.read()
+        except StoreError:
+            return known
+
+    def _postpone(self, error: StoreError) -> None:
+        self._retry_at, self._save_at = self._retry_at or time.monotonic() + RETRY, math.inf
+        self.actor_context.health.report("pulses", "pulse.json", "degraded", str(error))
 
     def _report(self, id_: str, trouble: str | None) -> None:
         """Only pulses in trouble are on the board, which a thousand healthy ones would swamp."""

@@ -144,7 +144,6 @@ class Agenda:
 def _trouble(entry: Entry) -> str | None:
     if entry.awaits_approval:
         return "was set by an agent, and awaits `pulse-actors pulses approve`"
-    result = entry.history.last_result
-    if isinstance(result, dict) and result.get("status") == "failed":
-        return f"its last run failed: {result.get('summary')}"
+    if (result := entry.history.last_result) and result.status == "failed":
+        return f"its last run failed: {result.summary}"
     return None

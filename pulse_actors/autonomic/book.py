@@ -113,6 +113,8 @@ class PulseBook:
     def next_runs(self, id: str, after: datetime | float | None = None, count: int = 5) -> builtins.list[datetime]:  # noqa: A002
         """The coming times in the configured zone, which is also that of an `after` without one."""
         if isinstance(after, datetime):
+            if not 1970 <= after.year < 3000:
+                raise InputError("the time should be between the years 1970 and 2999")
             after = after.replace(tzinfo=after.tzinfo or self.zone).timestamp()
         times = self._find(self._file.read(), id).times_after(self._now() if after is None else after)
         return [datetime.fromtimestamp(round(moment, 3), self.zone) for moment in itertools.islice(times, count)]

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator
 from pydantic.alias_generators import to_camel
 
 from pulse_actors.autonomic.file import Record
@@ -39,6 +39,25 @@ def _moment(text: object) -> float:
 _Moment = Annotated[float, BeforeValidator(_moment)]
 
 
+class LastResult(Options):
+    model_config = ConfigDict(extra="ignore")
+
+    at: _Moment
+    status: Literal["ok", "failed", "skipped"]
+    summary: str
+    output: str
+    missed: int
+    alerted: bool
+
+
+def _ours(result: object) -> LastResult | None:
+    """Another program may keep something else under the same key."""
+    try:
+        return parse(LastResult, result)
+    except ConfigError:
+        return None
+
+
 class History(Options):
     """The keys of a record that aren't parameters."""
 
@@ -52,7 +71,7 @@ class History(Options):
     last_executed: _Moment | None = None
     last_due: _Moment | None = None
     """The time that the schedule counts from."""
-    last_result: Any = None
+    last_result: Annotated[LastResult | None, PlainValidator(_ours)] = None
     condition_met: bool = False
     runs: Annotated[int, Field(ge=0)] = 0
     runs_requested: int = 0
@@ -172,7 +191,8 @@ class Entry:
     def describe(self, now: float) -> dict[str, Any]:
         state = "expired" if self.end <= now else "awaiting_approval" if self.awaits_approval else "active"
         return describe_record(self.record, state) | {
-            "alert_monitor": self.pulse.alert_monitor,
+            **self.pulse.model_dump(mode="json", exclude={"expires_in"}),
+            "last_result": self.record["lastResult"] if self.history.last_result else None,
             "token": self.token,
             "next_run": iso(max(self.due, now)) if state == "active" and self.due < math.inf else None,
         }
@@ -187,6 +207,6 @@ def describe_record(record: Record, state: str, problem: str | None = None) -> d
         "awaiting_approval": state == "awaiting_approval",
         "token": None,
         "next_run": None,
-        "last_result": record.get("lastResult"),
+        "last_result": None,
         "problem": problem,
     }

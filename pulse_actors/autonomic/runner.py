@@ -67,8 +67,10 @@ class Runner:
             result = self._attempt(entry, now, abort, by_hand)
             if late and isinstance(entry.schedule, Every):
                 anchor = now
-        facts = {"at": iso(now), "status": result.status, "summary": result.summary, "missed": missed}
-        values: dict[str, Any] = {"last_result": facts | {"output": result.output}}
+        facts: dict[str, Any] = {"at": iso(now), "status": result.status, "summary": result.summary}
+        facts |= {"output": result.output, "missed": missed}
+        alerted = pulse.alert_monitor and result.news
+        values: dict[str, Any] = {"last_result": facts | {"alerted": alerted}}
         if anchor != history.last_due:
             values["last_due"] = iso(anchor)
         if result.status != "skipped":
@@ -78,13 +80,13 @@ class Runner:
         if by_hand:
             values["runs_served"] = history.runs_requested
         alert = None
-        if pulse.alert_monitor and result.news:
+        if alerted:
             capped = isinstance(entry.schedule, Cron) and missed >= MOST_COUNTED
             alert = PulseAlert(
                 pulse_id=pulse.id,
                 run=f"{pulse.id}/{history.runs + 1}/{iso(due)}",
                 question=_question(pulse, result, _lateness(late, missed, capped)),
-                details={"type": pulse.type, **facts, "output": result.output},
+                details={"type": pulse.type, **facts},
                 sinks=pulse.sinks,
             )
         return Report(entry.update(**values), alert, result.status == "failed")

@@ -26,6 +26,8 @@ MAX_BODY = 5_000_000
 AT_ONCE = 64
 FIRST_RETRY = 60.0
 """After a failure the wait starts here and doubles, up to the endpoint's interval."""
+LONGEST_WAIT = 60.0
+"""Timers stand still while the machine sleeps, so the wall clock is consulted this often."""
 FORGET_AFTER = 90 * 86_400
 """The state of an endpoint that nothing watches is kept this long, in case its module comes back."""
 
@@ -76,7 +78,7 @@ def fetch(endpoint: Endpoint, before: Page | None, abort: threading.Event) -> Pa
 
 
 class NetworkActor(Actor):
-    """Emits a list of `Change`s for each change. Any mail means: look at the clock again."""
+    """Emits a list of `Change`s for each change."""
 
     def on_begin(self, spec: NetworkSpec) -> None:
         self._recorder = spec.recorder
@@ -91,9 +93,6 @@ class NetworkActor(Actor):
         self._fetching: dict[str, threading.Thread] = {}
         self._alarm = Alarm(self.actor_context, self._look)
         self._forget_unwatched(self._marks.all(_KIND), now)
-        self._look()
-
-    def on_mail(self, message: object) -> None:
         self._look()
 
     def on_end(self) -> None:
@@ -120,7 +119,7 @@ class NetworkActor(Actor):
                 self._fetching[key] = context.spawn(work, partial(self._fetched, key))
                 del self._due[key]
         if (soonest := min(self._due.values(), default=math.inf)) < math.inf and len(self._fetching) < AT_ONCE:
-            self._alarm.after(soonest - now)
+            self._alarm.after(min(soonest - now, LONGEST_WAIT))
 
     def _state(self, key: str) -> PageState | None:
         mark = self._marks.get(_KIND, key)

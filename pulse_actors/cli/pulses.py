@@ -1,0 +1,215 @@
+"""The `pulses` commands."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from pulse_actors.autonomic import PulseBook
+from pulse_actors.autonomic.pulse import PulseType
+from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table
+from pulse_actors.client.api import access_of
+from pulse_actors.errors import InputError
+from pulse_actors.text import count, printable, suggestion
+
+_Json = dict[str, Any]
+_pulse_id = click.argument("pulse_id", metavar="ID")
+
+
+@click.group()
+def pulses() -> None:
+    """Manage scheduled work: scripts, alerts, cron prompts, logs and webhooks."""
+
+
+@pulses.command("set")
+@_pulse_id
+@click.option("--type", required=True, type=click.Choice(get_args(PulseType)))
+@click.option("--instruction", required=True, help="The shell command, message, prompt, log file or URL.")
+@click.option("--interval", metavar="DURATION", help="Between runs: seconds, or text such as 5m.")
+@click.option("--cron-expression", help='In place of an interval: "0 17 * * FRI", @daily.')
+@click.option(
+    "--alert-monitor/--no-alert-monitor", default=None, help="Wake the agent. Default: only for alert and cron."
+)
+@click.option("--condition", help="Such as 'cpu > 90 or age(\"~/scans/*.pdf\") > 20d'.")
+@click.option("--expires-in", metavar="DURATION", help="Remove the pulse after this long.")
+@click.option("--catch-up", metavar="DURATION", help="Skip a run that is later than this.")
+@click.option("--timeout", metavar="DURATION", help="For one run. Default: 10m for a script, else 30s.")
+@click.option("--sink", "sinks", metavar="NAME", multiple=True, help="Where wakes go. Repeat it. Default: every sink.")
+@config_option
+@json_option
+def set_(pulse_id: str, sinks: tuple[str, ...], config: Path, as_json: bool, **parameters: Any) -> None:
+    """Create a pulse, or replace all its parameters."""
+    book = _book(config)
+    _confirm(book, book.set({"id": pulse_id, "sinks": sinks or None, **parameters}), "Set", as_json)
+
+
+@pulses.command("list")
+@click.argument("pulse_id", metavar="[ID]", required=False)
+@config_option
+@json_option
+def list_(pulse_id: str | None, config: Path, as_json: bool) -> None:
+    """List the pulses, or show one in full."""
+    book = _book(config)
+    found = book.list()
+    if pulse_id is not None:
+        pulse = _named(found, pulse_id)
+        if as_json:
+            say_json(pulse)
+        else:
+            _say_pulse(pulse, book.zone)
+    elif as_json:
+        say_json(found)
+    elif not found:
+        say("No pulses yet.")
+    else:
+        say_table([("ID", "TYPE", "SCHEDULE", "NEXT RUN", "LAST RESULT"), *(_row(each, book.zone) for each in found)])
+        if any(pulse["awaiting_approval"] for pulse in found):
+            say("\n`pulse-actors pulses list ID` shows what an agent asks to run, and how to approve it.")
+
+
+@pulses.command()
+@_pulse_id
+@config_option
+def remove(pulse_id: str, config: Path) -> None:
+    """Delete a pulse."""
+    book = _book(config)
+    if not book.remove(pulse_id):
+        raise _unknown(book.list(), pulse_id)
+    say(printable(f"Removed {pulse_id}."))
+
+
+@pulses.command()
+@_pulse_id
+@config_option
+@json_option
+def run(pulse_id: str, config: Path, as_json: bool) -> None:
+    """Run a pulse once, now, and show the result. The exit status is 1 if it fails."""
+    book = _book(config)
+    pulse = book.run(pulse_id)
+    result = pulse["last_result"]
+    if as_json:
+        say_json(pulse)
+    else:
+        say("\n".join(filter(None, (result["output"], f"{result['status']}: {result['summary']}"))))
+        if result["alerted"] and not book.is_served():
+            say("The daemon is not running; the agent is woken with this at its next start.")
+    if result["status"] == "failed":
+        sys.exit(1)
+
+
+@pulses.command()
+@_pulse_id
+@click.option("--token", help="From `pulses list ID`: approve only if the pulse is still as it was shown.")
+@config_option
+@json_option
+def approve(pulse_id: str, token: str | None, config: Path, as_json: bool) -> None:
+    """Let a pulse that an agent set run."""
+    book = _book(config)
+    pulse = book.approve(pulse_id, token)
+    if not as_json:
+        _say_block("instruction", pulse["instruction"])
+    _confirm(book, pulse, "Approved", as_json)
+
+
+@pulses.command("next")
+@_pulse_id
+@click.option("--after", metavar="ISO_TIME", help="Without an offset, in the configured zone. Default: now.")
+@click.option("--count", "number", type=click.IntRange(1, 100_000), default=5, help="How many. Default: 5.")
+@config_option
+@json_option
+def next_(pulse_id: str, after: str | None, number: int, config: Path, as_json: bool) -> None:
+    """Print the coming run times."""
+    try:
+        start = None if after is None else datetime.fromisoformat(after)
+    except ValueError:
+        raise InputError(printable(f"--after: {after!r} is not a time such as 2026-03-29T01:30:00+01:00")) from None
+    times = [time.isoformat() for time in _book(config).next_runs(pulse_id, start, number)]
+    if as_json:
+        say_json(times)
+    elif times:
+        say("\n".join(times))
+
+
+def _book(config: Path) -> PulseBook:
+    return access_of(connect(config)).book()
+
+
+def _confirm(book: PulseBook, pulse: _Json, done: str, as_json: bool) -> None:
+    if as_json:
+        say_json(pulse)
+        return
+    first = f"Next run: {_when(pulse['next_run'], book.zone)}." if pulse["next_run"] else "It expires before it is due."
+    say(f"{done} {pulse['id']}. {first}" + ("" if book.is_served() else " It runs only while the daemon does."))
+
+
+def _named(found: list[_Json], pulse_id: str) -> _Json:
+    for pulse in found:
+        if pulse["id"] == pulse_id:
+            return pulse
+    raise _unknown(found, pulse_id)
+
+
+def _unknown(found: list[_Json], pulse_id: str) -> InputError:
+    return InputError(printable(f"there is no pulse {pulse_id!r}{suggestion(pulse_id, (p['id'] for p in found))}", 400))
+
+
+def _when(time: str, zone: tzinfo) -> str:
+    return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+
+def _row(pulse: _Json, zone: tzinfo) -> tuple[object, ...]:
+    if pulse["problem"]:
+        return pulse["id"], pulse["type"], "", "invalid", pulse["problem"]
+    result = pulse["last_result"]
+    last = printable(f"{result['status']}: {result['summary']}", 100) if result else ""
+    return pulse["id"], pulse["type"], _schedule(pulse), _next(pulse, zone), last
+
+
+def _schedule(pulse: _Json) -> str:
+    if not (seconds := pulse["interval"]):
+        return str(pulse["cron_expression"])
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    unit, size = next((each for each in units if seconds % each[1] == 0), ("s", 1))
+    return f"every {seconds / size:.12g}{unit}"
+
+
+def _next(pulse: _Json, zone: tzinfo) -> str:
+    if pulse["next_run"]:
+        return _when(pulse["next_run"], zone)
+    return {"awaiting_approval": "awaits approval", "expired": "expired"}.get(pulse["state"], "none")
+
+
+def _facts(pulse: _Json, zone: tzinfo) -> Iterator[tuple[str, object]]:
+    yield "type", pulse["type"]
+    yield "set by", {"config": "pulse.toml", "user": "you", "agent": "an agent"}[pulse["origin"]]
+    yield "schedule", _schedule(pulse)
+    yield "condition", pulse["condition"]
+    yield "wakes", ", ".join(pulse["sinks"] or ["every sink"]) if pulse["alert_monitor"] else "nobody"
+    yield from ((key, f"{pulse[key]:g} s") for key in ("catch_up", "timeout") if pulse[key] is not None)
+    yield "expires", pulse["expires_at"] and _when(pulse["expires_at"], zone)
+    yield "next run", _next(pulse, zone)
+    if result := pulse["last_result"]:
+        missed = f" (missed {count(result['missed'], 'run')})" if result["missed"] else ""
+        yield "last result", f"{_when(result['at'], zone)} {result['status']}: {result['summary']}{missed}"
+
+
+def _say_pulse(pulse: _Json, zone: tzinfo) -> None:
+    if pulse["problem"]:
+        say(printable(f"{pulse['id']} is not valid: {pulse['problem']}"))
+        return
+    say_table((f"{name}:", value) for name, value in _facts(pulse, zone) if value)
+    if output := pulse["last_result"] and pulse["last_result"]["output"]:
+        _say_block("last output", output)
+    _say_block("instruction", pulse["instruction"])
+    if pulse["awaiting_approval"]:
+        words = ["pulse-actors", "pulses", "approve", "--token", pulse["token"], *["--"] * pulse["id"].startswith("-")]
+        say(f"\nTo let it run: {shlex.join([*words, pulse['id']])}")
+
+
+def _say_block(title: str, text: str) -> None:
+    """Whole and behind a margin, so that no part of it is hidden or can pass for Pulse's own words."""
+    say(f"{title}:\n" + "\n".join(f"  | {printable(line.expandtabs(4), 10**6)}" for line in text.split("\n")))

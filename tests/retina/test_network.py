@@ -1,0 +1,192 @@
+import json
+
+import pytest
+
+from pulse_actors import PulseRegistry
+from pulse_actors.fingerprints import Endpoint
+from pulse_actors.retina import network
+from pulse_actors.retina.pages import NothingToCompare, narrowed
+from tests.support import until
+from tests.transport.server import Handler, serving
+
+SETTINGS = '[retina]\ntick = "1d"\nrescan = "1d"\n[prefrontal]\ncooldown = 0\n'
+
+
+def watcher(url, more="", name="course"):
+    return f"""
+[[modules]]
+module_id = "{name}"
+question_template = "Did {{location}} announce anything?"
+[[modules.signal_priors.network.endpoints]]
+url = "{url}"
+{more}
+"""
+
+
+@pytest.fixture
+def server():
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def watching(home, bench):
+    def start(*modules):
+        home.configure(SETTINGS + "".join(modules))
+        started = bench()
+        assert started.settle() == []
+        return started
+
+    return start
+
+
+def test_the_first_fetch_is_silent_and_a_change_wakes_once(server, watching):
+    bench = watching(watcher(url := server.page("/", "one")))
+    assert bench.after("10m") == []
+    server.page("/", "two")
+    (wake,) = bench.after("20m")
+    assert wake.question == f"Did {url} announce anything?"
+    assert [(change.source, change.location, change.delta_type) for change in wake.changes] == [
+        ("network", url, "modified")
+    ]
+    assert len(server.seen) == 7
+
+
+def test_the_baseline_survives_a_restart(server, watching):
+    bench = watching(watcher(server.page("/", "one")))
+    bench.restart()
+    assert bench.settle() == []
+    bench.registry.stop()
+    server.page("/", "two")
+    bench.registry.start()
+    assert len(bench.settle()) == 1
+
+
+def test_an_endpoint_is_fetched_as_soon_as_the_machine_wakes(server, watching):
+    bench = watching(watcher(server.page("/", "one"), 'interval = "6h"'))
+    server.page("/", "two")
+    bench.clock.suspend("8h")
+    assert len(bench.after("2m")) == 1
+
+
+@pytest.mark.parametrize(
+    ("told", "asked", "values"),
+    [
+        ("ETag", "if-none-match", ['"a"', '"b"']),
+        ("Last-Modified", "if-modified-since", ["Mon, 05 Jan 2026 10:00:00 GMT", "Mon, 05 Jan 2026 12:07:00 GMT"]),
+    ],
+)
+def test_requests_are_conditional(server, watching, told, asked, values):
+    def answer(handler):
+        fresh = handler.headers.get(asked) == values[0]
+        handler.answer("" if fresh else values[0], 304 if fresh else 200, {told: values[0]})
+
+    first, second = values
+    server.routes["/"] = answer
+    bench = watching(watcher(server.url()))
+    assert (bench.after("5m"), bench.health("endpoint")["state"]) == ([], "ok")
+    values = [second]
+    assert len(bench.after("11m")) == 1
+    assert [seen.headers.get(asked) for seen in server.seen] == [None, first, first, second]
+
+
+@pytest.mark.parametrize(
+    ("answer", "detail"),
+    [
+        (lambda handler: handler.answer("<main>sorry</main>", 503), "HTTP 503 Service Unavailable"),
+        (lambda handler: handler.answer("<p>log in</p>"), "the selector 'main' matches nothing"),
+        (lambda handler: handler.answer(b"<main>" + bytes(network.MAX_BODY)), "the answer is larger than 5 MB"),
+        (lambda handler: handler.drip(b"HTTP/1.0 200 OK\r\n\r\n<main>"), "timed out after 1 s"),
+    ],
+    ids=["error", "selector", "size", "time"],
+)
+def test_trouble_is_degraded_health_and_no_change(server, watching, answer, detail):
+    bench = watching(watcher(server.page("/", "<main>one</main>"), 'select = "main"\ntimeout = 1\ninterval = "1h"'))
+    server.routes["/"] = answer
+    assert bench.after("1h") == []
+    assert (bench.health("endpoint")["state"], bench.health("endpoint")["detail"]) == ("degraded", detail)
+    server.page("/", "<main>one</main>")
+    assert (bench.after("1m"), bench.health("endpoint")["state"]) == ([], "ok")
+
+
+def test_a_page_that_flaps_wakes_once_and_again_when_it_has_settled_back(server, watching):
+    bench, wakes = watching(watcher(server.page("/", "up"))), []
+    for state in ("down", "up") * 10:
+        server.page("/", state)
+        wakes += bench.after("5m")
+    assert len(wakes) == 1
+    assert len(bench.after("70m")) == 1
+
+
+def test_a_state_from_long_ago_is_news_again(server, watching):
+    bench = watching(watcher(server.page("/", "up"), 'interval = "1h"'))
+    server.page("/", "down")
+    assert len(bench.after("2d")) == 1
+    server.page("/", "up")
+    assert len(bench.after("61m")) == 1
+
+
+def test_modules_share_a_fetch_and_each_hears_only_of_its_own_view(server, watching):
+    url = server.page("/", json.dumps({"a": 1, "b": 1}))
+    first, second = 'json_pointer = "/a"', 'json_pointer = "/b"'
+    bench = watching(
+        watcher(url, first, "a"), watcher(url, first + '\ninterval = "1h"', "a2"), watcher(url, second, "b")
+    )
+    assert len(server.seen) == 2
+    server.page("/", json.dumps({"a": 2, "b": 1}))
+    assert sorted(wake.module_id for wake in bench.after("6m")) == ["a", "a2"]
+
+
+def test_secrets_are_sent_and_shown_nowhere(server, watching, home, monkeypatch):
+    url = server.page("/", "one") + "?key=${PAGE_KEY}"
+    bench = watching(watcher(url, 'headers = { Authorization = "Bearer ${PAGE_KEY}" }'))
+    assert bench.health("endpoint")["detail"] == "the environment variable PAGE_KEY is not set"
+    monkeypatch.setenv("PAGE_KEY", "s3cret")
+    bench.after("1m")
+    server.page("/", "two")
+    assert bench.after("6m")[0].changes[0].location == url
+    assert (server.seen[0].path, server.seen[0].headers["authorization"]) == ("/?key=s3cret", "Bearer s3cret")
+    assert not [path for path in home.path.glob(".pulse/*.db*") if b"s3cret" in path.read_bytes()]
+
+
+def test_an_endpoint_that_hangs_delays_neither_another_nor_a_stop(server, home, caplog):
+    server.routes["/slow"] = Handler.hang
+    home.configure(
+        watcher(server.url("/slow"), "timeout = 600") + watcher(server.page("/"), "interval = 0.02", "quick")
+    )
+    with PulseRegistry.from_toml(home.config):
+        until(lambda: len(server.seen) > 5)
+    assert [seen.path for seen in server.seen].count("/slow") == 1
+    assert "still busy" not in caplog.text
+
+
+PAGE = '<p>Ad</p><main id="x"><script>n=1</script><h1>Week  1</h1> 09:15 <a href="/1.pdf">Sheet</a></main>'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ("Ad", "Offer", False),
+        ("n=1", "n=2", False),
+        ('id="x"', 'id="y"', False),
+        ("Week  1", "Week\n1", False),
+        ("09:15", "17:40", False),
+        ("Week  1", "Week 2", True),
+        ("/1.pdf", "/2.pdf", True),
+    ],
+)
+def test_a_selector_compares_words_and_links(old, new, counts):
+    endpoint = Endpoint(url="http://localhost/", select="main", strip=[r"\d\d:\d\d"])
+    assert (narrowed(endpoint, PAGE) != narrowed(endpoint, PAGE.replace(old, new))) is counts
+
+
+def test_a_selected_meta_tag_is_compared_whole():
+    assert "1.2" in narrowed(Endpoint(url="http://localhost/", select="meta"), '<meta name="version" content="1.2">')
+
+
+def test_a_json_pointer_ignores_layout_and_the_order_of_keys():
+    endpoint = Endpoint(url="http://localhost/", json_pointer="/a~1b/1")
+    assert narrowed(endpoint, '{"a/b": [0, {"y":1,\n"x":null}], "at": 5}') == '{"x": null, "y": 1}'
+    for document, message in (('{"a/b": [0]}', "matches nothing"), ('{"a/b": "text"}', "matches"), ("<p>", "not JSON")):
+        with pytest.raises(NothingToCompare, match=message):
+            narrowed(endpoint, document)
