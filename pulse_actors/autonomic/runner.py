@@ -58,7 +58,7 @@ class Runner:
     def run(self, entry: Entry, now: float, abort: threading.Event, *, by_hand: bool = False) -> Report:
         """A run by hand leaves the schedule as it is."""
         pulse, history = entry.pulse, entry.history
-        missed, due = (0, now) if by_hand else entry.schedule.passed(entry.due, now)
+        missed, due = (0, now) if by_hand else entry.schedule.passed(entry.due, min(now, entry.end))
         late = now - due if now - due > PUNCTUAL else 0
         anchor = entry.anchor if by_hand else due
         if pulse.catch_up is not None and late > pulse.catch_up:

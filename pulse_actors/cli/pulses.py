@@ -127,7 +127,7 @@ def next_(pulse_id: str, after: str | None, number: int, config: Path, as_json: 
         start = None if after is None else datetime.fromisoformat(after)
     except ValueError:
         raise InputError(printable(f"--after: {after!r} is not a time such as 2026-03-29T01:30:00+01:00")) from None
-    times = [time.isoformat() for time in _book(config).next_runs(pulse_id, start, number)]
+    times = [time.isoformat(timespec="seconds") for time in _book(config).next_runs(pulse_id, start, number)]
     if as_json:
         say_json(times)
     elif times:
