@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from pulse_actors.fingerprints.schema import DAYS
 from pulse_actors.messages import Match, SignalEvent
 from pulse_actors.text import span
 
-BUCKETS = 32_768
+BUCKETS = 16_384
 MAX_WORDS = 8
 MAX_DETAILS = 16
 
@@ -84,9 +85,9 @@ def setting_cues(window: list[Facts]) -> list[Cue]:
         (_place, folder, depth, kind, relevance),
         (_delta, kind, "moved" if "moved_from" in event.features else event.delta_type),
         (_clock, local.weekday(), local.hour),
-        (_size, round(4 * math.log2(1 + size)))
+        (_size, round(2 * math.log2(1 + size)))
         if isinstance(size, int | float) and 0 <= size < math.inf
-        else (_magnitude, round(4 * event.magnitude)),
+        else (_magnitude, round(4 * event.magnitude, 0)),
     ]
     if len(window) > 1:
         before = window[-2]
@@ -100,10 +101,12 @@ def setting_cues(window: list[Facts]) -> list[Cue]:
     return cues
 
 
-def tokens_of(cue: Cue) -> list[Token]:
-    return list(cue[0](*cue[1:]))
+@lru_cache(maxsize=1024)
+def tokens_of(cue: Cue) -> tuple[Token, ...]:
+    return tuple(cue[0](*cue[1:]))
 
 
+@lru_cache(maxsize=1024)
 def hashed(text: str) -> int:
     # CRC is linear, so texts that differ alike would collide alike. The multiplication breaks that up.
     return zlib.crc32(text.encode("utf-8", "surrogatepass")) * 0x9E3779B1 >> 16 & 0xFFFF
@@ -147,8 +150,8 @@ def _detail(phrase: str) -> Iterator[Token]:
 def _place(folder: str, depth: int, kind: str, relevance: str) -> Iterator[Token]:
     what = _plural(kind)
     yield _token("changes in general", 0.3)
-    yield _token(f"what the fingerprint calls {relevance}", 0.55)
-    yield _token(what, 1.0)
+    yield _token(f"what the fingerprint calls {relevance}", 0.7)
+    yield _token(what, 1.25)
     yield _token(f"in {folder}/", 0.7)
     yield _token(f"{what} in {folder}/", 0.85)
     below = [end for end, character in enumerate(folder + "/") if character in ("/", os.sep) and end >= depth]
@@ -165,25 +168,25 @@ def _clock(weekday: int, hour: int) -> Iterator[Token]:
     days, day = "at the weekend" if weekday > 4 else "on weekdays", DAYS[weekday].title()
     phrase = f"around {hour:02}:30 {days}"
     yield _token(phrase, 0.55)
-    yield _token(phrase, 0.55, f"hour {hour}")
+    yield _token(phrase, 0.7, f"hour {hour}")
     for shift in range(3):
         yield _token(phrase, 0.45, f"hours {shift} {(hour + shift) % 24 // 3} {days}")
     yield _token(days, 0.3)
-    yield _token(f"on {day}s", 0.45)
+    yield _token(f"on {day}s", 0.5)
     yield _token(f"on {day} {_PARTS_OF_DAY[hour // 6]}s", 0.22)
 
 
-def _size(quarter_bits: int) -> Iterator[Token]:
-    bits = quarter_bits / 4
+def _size(half_bits: int) -> Iterator[Token]:
+    bits = half_bits / 2
     power = min(int(bits) // 10, 3)
     phrase = f"a size of about {2 ** (int(bits) - 10 * power)} {('bytes', 'kB', 'MB', 'GB')[power]}"
     yield _token(phrase, 0.4, f"size {bits // 1}")
     yield _token(phrase, 0.4, f"sizes {bits // 3}")
-    for step in range(8, 26):  # a step for each doubling, so that "larger than" is one weight
-        yield _token(phrase, 0.26 * max(-0.5, min(bits - step, 0.5)), f"over {step}")
+    for step in range(10, 24):  # a step for each doubling, so that "larger than" is one weight
+        yield _token(phrase, 0.24 * max(-0.5, min(bits - step, 0.5)), f"over {step}")
 
 
-def _magnitude(quarters: int) -> Iterator[Token]:
+def _magnitude(quarters: float) -> Iterator[Token]:
     yield _token(f"a magnitude of about {quarters / 4:g}", 0.5)
 
 

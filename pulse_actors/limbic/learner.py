@@ -16,13 +16,13 @@ from pulse_actors.limbic.cues import Facts
 from pulse_actors.limbic.memory import NOTES, Memory
 from pulse_actors.limbic.mood import LATEST, Mood, Verdict
 from pulse_actors.limbic.network import Network
-from pulse_actors.limbic.sequence import encode
+from pulse_actors.limbic.sequence import Lstm, encode
 from pulse_actors.limbic.weights import LINEAR_SIZE, Weights
 from pulse_actors.store.training import MAX_EXAMPLES, Example
 
-BATCH = 16
-"""Windows in a step of the LSTM: the new ones, and the rest drawn from memory."""
-OFFSET = 1.0
+STRIDE = 4
+BATCH = 48
+"""The LSTM steps at every STRIDE-th label, on BATCH remembered windows. Most of a step's cost is fixed."""
 
 
 class Learner:
@@ -36,11 +36,13 @@ class Learner:
         self._sequences: deque[Tensor] = deque(maxlen=MAX_EXAMPLES)
         self._verdicts: list[tuple[float, Verdict]] = []
         self._labels = 0
+        self._share_network()
 
     def restore(self, weights: Weights, learned: Sequence[Example]) -> None:
         """`learned` are the stored examples that went into `weights`."""
         tensors = {name: torch.tensor(array) for name, array in weights.items()}
         self._network.load_state_dict({name: tensors[name] for name in self._network.state_dict()})
+        self._share_network()
         self._linear, self._labels = tensors["linear"], int(weights["labels"][0])
         verdicts = (Verdict(*row) for row in weights["verdicts"].tolist())
         self._verdicts = list(zip(weights["labelled_at"].tolist(), verdicts, strict=True))
@@ -49,8 +51,10 @@ class Learner:
         self._sequences.extend(map(self._sequence, windows))
 
     def weights(self) -> Weights:
-        tensors = self._network.state_dict() | {name: getattr(self._memory, name) for name in NOTES}
-        return {name: tensor.contiguous().numpy() for name, tensor in tensors.items()} | {
+        """Later steps leave these arrays as they are."""
+        return {
+            **self._arrays,
+            **{name: getattr(self._memory, name).numpy() for name in NOTES},
             "linear": self._linear.numpy(),
             "labels": np.array([self._labels]),
             "labelled_at": np.array([when for when, _ in self._verdicts], np.float64),
@@ -61,44 +65,52 @@ class Learner:
         """One step for the examples of one label. If it isn't finite it is discarded, and they never count."""
         windows = [self._facts(example) for example in label]
         blank = Memory.of(label, windows)
-        self._sequences.extend(map(self._sequence, windows))
+        sequences = [self._sequence(window) for window in windows]
+        self._sequences.extend(sequences)
         self._labels += 1
         new, is_tick = len(label), bool(blank.tick[-1])
 
         memory = self._memory + blank
-        loss = None
         if not is_tick:
             memory.context[-new:, :-1] = torch.tensor([self._mood_before(window[-1]) for window in windows])
-            loss, memory.context[-new:, -1] = self._network_loss(memory, new)
+            memory.context[-new:, -1] = torch.tensor([self._opinion(sequence) for sequence in sequences])
         memory = linear.revised(memory, self._linear, new)
         weights = linear.step(memory, self._linear, self._labels)
         if not math.isfinite(weights.sum()):
             self._memory += replace(blank, trust=torch.zeros(new))
             return
         self._memory, self._linear = memory, weights
-        if loss is not None:
-            self._network.descend(loss, self._labels)
+        if not is_tick:
             verdict = label[0].labelled_at, Verdict.on(windows[0][-1], label[0].useful)
             self._verdicts = [*self._verdicts, verdict][-2 * LATEST :]
+        if self._labels % STRIDE == 0:
+            self._train_network()
 
-    def _network_loss(self, memory: Memory, new: int) -> tuple[Tensor, Tensor]:
-        """The LSTM learns what the tokens leave unexplained. Also gives its output for the new examples.
+    def _opinion(self, sequence: Tensor) -> float:
+        """The LSTM's output on a window whose label it doesn't know yet.
 
-        The linear part gets that output as an input, from before the LSTM knew the label. So the LSTM
-        sways scores only as far as it has proved right on examples that it had not seen.
+        The linear part takes it as one more input, so the LSTM sways scores only as far as it has proved right.
         """
+        return self._lstm.run(self._lstm.project(sequence.numpy()), [range(self._size)])[0]
+
+    def _train_network(self) -> None:
+        """The LSTM learns what the tokens leave unexplained."""
+        memory = self._memory
         odds = memory.counts() * (1 - memory.tick)
-        chance = torch.Generator().manual_seed(self._labels)
-        drawn = torch.multinomial(odds.nan_to_num(0, 0) + 1e-30, max(BATCH - new, 1), True, generator=chance)
-        rows = torch.cat((drawn, torch.arange(len(memory) - new, len(memory))))
-        outputs = self._network(torch.stack([self._sequences[row] for row in rows.tolist()]))
+        if not odds.any():
+            return
+        rows = torch.multinomial(odds, BATCH, replacement=True, generator=torch.Generator().manual_seed(self._labels))
         inputs = linear.Inputs.of(memory, rows)
         inputs.context[:, -1] = 0
-        logits = memory.prior[rows] + OFFSET * inputs.times(self._linear) + outputs
-        loss = functional.binary_cross_entropy_with_logits(
-            logits, memory.useful[rows], memory.weight[rows].clamp(max=1)
-        )
-        return loss, outputs[-new:].detach()
+        outputs = self._network(torch.stack([self._sequences[row] for row in rows.tolist()]))
+        logits = memory.prior[rows] + inputs.times(self._linear) + outputs
+        loss = functional.binary_cross_entropy_with_logits(logits, memory.useful[rows])
+        self._network.descend(loss, self._labels // STRIDE)
+        self._share_network()
+
+    def _share_network(self) -> None:
+        self._arrays = {name: tensor.numpy().copy() for name, tensor in self._network.state_dict().items()}
+        self._lstm = Lstm(self._arrays)
 
     def _mood_before(self, facts: Facts) -> list[float]:
         """From the labels that had been given when the event was scored."""

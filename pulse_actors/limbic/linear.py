@@ -14,9 +14,11 @@ VARIANCE = 0.3
 MISTAKES = 0.03
 """The share of labels that are taken to be slips."""
 REHEARSED = 8
-REHEARSAL_FADES = 40
+REHEARSAL_ENDS = 150
+"""How many complaints are rehearsed without their names, and after how many labels that ends."""
+PATIENCE = 0.25
 DOUBT = 5.0
-PATIENCE = 0.2
+"""The running error on similar examples that is put down to chance, and how fast trust falls beyond it."""
 PASSES = 2
 
 
@@ -100,6 +102,8 @@ def _rehearsed(memory: Memory, labels: int) -> tuple[Inputs, Tensor, Tensor, Ten
     That keeps a complaint about one name from silencing the rest. It fades as labels mount.
     """
     counts = memory.counts()
+    if labels >= REHEARSAL_ENDS:
+        return Inputs.of(memory), memory.prior, memory.useful, counts
     rows = torch.nonzero((memory.useful == 0) & (memory.names > 0)).flatten()[-REHEARSED:]
     nameless = Inputs.of(memory, rows)
     nameless.values[torch.arange(memory.values.shape[1]) < memory.names[rows, None]] = 0
@@ -107,5 +111,5 @@ def _rehearsed(memory: Memory, labels: int) -> tuple[Inputs, Tensor, Tensor, Ten
         Inputs(*map(torch.cat, zip(Inputs.of(memory), nameless, strict=True))),
         torch.cat((memory.prior, memory.prior[rows])),
         torch.cat((memory.useful, memory.prior[rows].sigmoid())),
-        torch.cat((counts, counts[rows] / (1 + labels / REHEARSAL_FADES) ** 2)),
+        torch.cat((counts, counts[rows] * (1 - labels / REHEARSAL_ENDS) ** 3)),
     )

@@ -12,9 +12,10 @@ from safetensors.numpy import load
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.limbic.cues import Cue, Facts, name_cues, setting_cues, tokens_of
 from pulse_actors.limbic.mood import Mood, Verdict
-from pulse_actors.limbic.sequence import Floats, Lstm, encode
+from pulse_actors.limbic.sequence import Floats, Lstm
 from pulse_actors.limbic.weights import ENCODING, GATE, MOOD, Weights
-from pulse_actors.messages import Factor, RelevanceScore, SignalEvent, Window
+from pulse_actors.limbic.windows import WindowReader
+from pulse_actors.messages import Factor, RelevanceScore, Window
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import printable
 
@@ -29,10 +30,9 @@ class ClusterModel:
 
     def __init__(self, cluster: Cluster, training: TrainingStore, weights: Weights | None) -> None:
         self._cluster, self._training = cluster, training
-        self._matcher, self._zone = cluster.matcher(), cluster.zone
-        self._correction = _Correction(weights, cluster.window) if weights else None
+        self._matcher = cluster.matcher()
+        self._correction = _Correction(cluster, weights) if weights else None
         self._labels = int(weights["labels"][0]) if weights else 0
-        self._known: dict[int, Facts] = {}
 
     @classmethod
     def load(cls, cluster: Cluster, training: TrainingStore) -> Self:
@@ -51,12 +51,12 @@ class ClusterModel:
                 for found in [self._matcher.best(window[-1])]
             ]
         scores = []
-        known = self._facts(windows)
-        for window, facts, number, pattern in zip(windows, known, ids, self._correction.patterns(known), strict=True):
+        known, outputs = self._correction.reader.read(windows)
+        for window, facts, number, output in zip(windows, known, ids, outputs, strict=True):
             score, matches = 0.0, facts[-1].matches
             factors: tuple[Factor, ...] = ()
             if matches:
-                push, factors = self._correction.judge(facts, pattern, explain)
+                push, factors = self._correction.judge(facts, output, explain)
                 prior = matches[0].prior
                 score = prior / (prior + (1 - prior) * math.exp(min(-push, 50)))
             scores.append(RelevanceScore(name, score, window, matches, factors, self._labels, number))
@@ -66,7 +66,8 @@ class ClusterModel:
         """The strongest things that it has learned. This reads the stored examples, to put words to the weights."""
         if not self._correction:
             return []
-        windows = self._facts([example.window for example in self._training.examples(self._cluster.name).values()])
+        examples = self._training.examples(self._cluster.name).values()
+        windows, _ = self._correction.reader.read([example.window for example in examples])
         cues = dict.fromkeys(cue for facts in windows for cue in (*name_cues(facts[-1]), *setting_cues(facts)))
         pushes: dict[str, float] = {}
         for cue in cues:
@@ -74,53 +75,27 @@ class ClusterModel:
                 pushes[phrase] = max(push, pushes.get(phrase, 0.0), key=abs)
         return _strongest(pushes.items(), limit)
 
-    def _facts(self, windows: Sequence[Window]) -> list[list[Facts]]:
-        """Windows overlap, so each event is taken apart once. Facts hold their event, which keeps its id its own."""
-        known, size = self._known, self._cluster.window
-
-        def learn(event: SignalEvent) -> Facts:
-            facts = known[id(event)] = Facts.of(event, self._matcher.best(event), self._zone)
-            return facts
-
-        result = [[known.get(id(event)) or learn(event) for event in window[-size:]] for window in windows]
-        if len(known) > 4 * size:
-            self._known = {id(facts.event): facts for facts in result[-1]}
-        return result
-
 
 class _Correction:
     """What the weights add to the prior's logit."""
 
-    def __init__(self, weights: Weights, size: int) -> None:
-        linear = weights["linear"].copy()
-        self._size = size
-        self._lstm = Lstm(weights)
+    def __init__(self, cluster: Cluster, weights: Weights) -> None:
+        linear = weights["linear"]
+        self.reader = WindowReader(cluster, Lstm(weights))
         self._gate = float(linear[GATE])
         self._mood = Mood([Verdict(*row) for row in weights["verdicts"].tolist()])
         self._mood_weights: list[float] = linear[MOOD].tolist()
         self._worth = lru_cache(maxsize=512)(partial(_worth, linear))
         self.phrases = lru_cache(maxsize=128)(partial(_phrases, linear))
-        self._projected: dict[int, tuple[Facts, Floats]] = {}
 
-    def patterns(self, windows: list[list[Facts]]) -> list[float]:
-        """The LSTM's push on each window. It has no say on ticks."""
-        wanted = [window for window in windows if window[-1].event.source != "time"]
-        known = self._projected
-        if new := list({id(facts): facts for window in wanted for facts in window if id(facts) not in known}.values()):
-            known.update(zip(map(id, new), zip(new, self._lstm.project(encode(new)), strict=True), strict=True))
-        padding = [self._lstm.padding]
-        rows = [padding * (self._size - len(window)) + [known[id(facts)][1] for facts in window] for window in wanted]
-        if len(known) > 4 * self._size:
-            self._projected = {id(facts): (facts, known[id(facts)][1].copy()) for facts in wanted[-1]}
-        outputs = iter(self._lstm.run(rows))
-        return [0.0 if window[-1].event.source == "time" else self._gate * next(outputs) for window in windows]
-
-    def judge(self, window: list[Facts], pattern: float, explain: bool) -> tuple[float, tuple[Factor, ...]]:
+    def judge(self, window: list[Facts], output: float, explain: bool) -> tuple[float, tuple[Factor, ...]]:
+        """The push on the window's logit, and its strongest causes. `output` is the LSTM's."""
         last = window[-1]
         cues = name_cues(last) + setting_cues(window)
-        mood = 0.0
+        mood = pattern = 0.0
         if last.event.source != "time":
             mood = sum(map(operator.mul, self._mood_weights, self._mood.values(last)))
+            pattern = self._gate * output
         push = sum(map(self._worth, cues)) + mood + pattern
         if not explain:
             return push, ()

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from pulse_actors.limbic.sequence import HIDDEN, INPUTS
 
 SEED = 1
-RATE = 0.01
+RATE = 0.005
 DECAY = 0.003
 SMOOTHING = 0.98
 

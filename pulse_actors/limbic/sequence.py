@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pulse_actors.limbic.cues import Facts, hashed
 from pulse_actors.messages import FEATURE_DIM
 
-INPUTS = 256
+INPUTS = 160
 HIDDEN = 64
 MASK = {"relevant": 2.0, "unlisted": 1.0, "irrelevant": 0.1}
 """Scales the input that names an event's extension, key or endpoint, which is the same as scaling its weights."""
@@ -19,32 +19,36 @@ MASK = {"relevant": 2.0, "unlisted": 1.0, "irrelevant": 0.1}
 Floats = NDArray[np.float32]
 
 _MATCH_SLOTS = {relevance: FEATURE_DIM + 4 + place for place, relevance in enumerate(MASK)}
-_MARKS, _FOLDERS, _WORDS = range(24, 152), range(152, 184), range(184, INPUTS)
+_MARKS, _FOLDERS, _WORDS = range(24, 104), range(104, 128), range(128, INPUTS)
+_FAINT = 0.3  # for inputs that the linear part handles better, and that the LSTM would learn by heart
+# sigmoid(x) is (1 + tanh(x / 2)) / 2, so with its three gates put first and halved, one tanh serves all four.
+_ORDER = np.r_[: 2 * HIDDEN, 3 * HIDDEN : 4 * HIDDEN, 2 * HIDDEN : 3 * HIDDEN]
+_HALVES = np.repeat(np.array([0.5, 0.5, 0.5, 1], np.float32), HIDDEN)
 _CHUNK = 128  # windows at a time, which keeps the work in the processor's cache
 
 
 def encode(events: Sequence[Facts]) -> Floats:
-    """A row for each event: its feature vector, the clock, how it matches the fingerprints, and hashed tokens.
-
-    Ticks never come here, so the slots that only they fill stay empty.
-    """
-    rows = np.zeros((len(events), INPUTS), np.float32)
-    for row, (event, matches, local, folder, _, mark, words) in zip(rows, events, strict=True):
-        relevance = matches[0].relevance if matches else "irrelevant"
-        row[:FEATURE_DIM] = event.to_feature_vector()
-        row[FEATURE_DIM : FEATURE_DIM + 4] = _clock(local.weekday(), local.hour)
-        row[_MATCH_SLOTS[relevance]] = 1
-        row[_slot(mark, _MARKS)] = MASK[relevance]
-        row[_slot(folder, _FOLDERS)] = 0.3
-        for word in words:
-            row[_slot(word, _WORDS)] = 0.3
+    """A row for each event: its feature vector, the clock, how it matches the fingerprints, and hashed tokens."""
+    rows = np.array(
+        [
+            _setting(mark, folder, matches[0].relevance if matches else "irrelevant", local.weekday(), local.hour)
+            for _, matches, local, folder, _, mark, _ in events
+        ]
+    )
+    rows[:, :FEATURE_DIM] = [facts.event.to_feature_vector() for facts in events]
+    rows.put([row * INPUTS + _slot(word, _WORDS) for row, facts in enumerate(events) for word in facts.words], _FAINT)
     return rows
 
 
-@lru_cache(maxsize=7 * 24)
-def _clock(weekday: int, hour: int) -> Floats:
+@lru_cache(maxsize=256)
+def _setting(mark: str, folder: str, relevance: str, weekday: int, hour: int) -> Floats:
+    row = np.zeros(INPUTS, np.float32)
     angles = math.tau * hour / 24, math.tau * weekday / 7
-    return np.array([0.3 * wave(angle) for angle in angles for wave in (math.sin, math.cos)], np.float32)
+    row[FEATURE_DIM : FEATURE_DIM + 4] = [_FAINT * wave(angle) for angle in angles for wave in (math.sin, math.cos)]
+    row[_MATCH_SLOTS[relevance]] = 1
+    row[_slot(mark, _MARKS)] = row[_slot(mark + "+", _MARKS)] = MASK[relevance]  # two slots seldom both collide
+    row[_slot(folder, _FOLDERS)] = _FAINT
+    return row
 
 
 def _slot(text: str, slots: range) -> int:
@@ -55,27 +59,24 @@ class Lstm:
     """torch's LSTM and the head on it, from their trained weights."""
 
     def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        # sigmoid(x) is (1 + tanh(x / 2)) / 2, so with three of the gates halved one tanh serves all four.
-        order = np.r_[: 2 * HIDDEN, 3 * HIDDEN : 4 * HIDDEN, 2 * HIDDEN : 3 * HIDDEN]
-        halves = np.repeat(np.array([0.5, 0.5, 0.5, 1], np.float32), HIDDEN)[:, None]
-        self._input = weights["lstm.weight_ih_l0"][order] * halves
-        self._hidden = weights["lstm.weight_hh_l0"][order] * halves
-        self._bias = (weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"])[order] * halves[:, 0]
-        self._head = weights["head"].copy()
-        self.padding: Floats = self._bias
+        self._input = weights["lstm.weight_ih_l0"]
+        self._bias = weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
+        self._hidden = weights["lstm.weight_hh_l0"][_ORDER] * _HALVES[:, None]
+        self._head = weights["head"]
+        self.padding: Floats = self._bias[None, _ORDER] * _HALVES
         """The projection of an empty row, which fills a short window from the left."""
 
     def project(self, rows: Floats) -> Floats:
         """The part of each gate that depends on the event alone, and so holds in every window."""
-        projected: Floats = rows @ self._input.T + self._bias
+        projected: Floats = (rows @ self._input.T + self._bias).take(_ORDER, 1) * _HALVES
         return projected
 
-    def run(self, windows: Sequence[Sequence[Floats]]) -> list[float]:
-        """The head's output for each window of projections. All are equally long."""
+    def run(self, projected: Floats, windows: Sequence[Sequence[int]]) -> list[float]:
+        """The head's output for each window, given as rows of `projected`. All are equally long."""
         outputs: list[float] = []
         for start in range(0, len(windows), _CHUNK):
-            steps = np.array(windows[start : start + _CHUNK]).transpose(1, 2, 0)
-            outputs += self._unroll(np.ascontiguousarray(steps)).tolist()
+            rows = np.array(windows[start : start + _CHUNK]).T
+            outputs += self._unroll(np.ascontiguousarray(projected.take(rows, 0).transpose(0, 2, 1))).tolist()
         return outputs
 
     def _unroll(self, steps: Floats) -> Floats:

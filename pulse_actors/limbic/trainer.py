@@ -48,6 +48,8 @@ class Trainer:
 
     def model(self) -> ClusterModel:
         """A model with the weights that are stored now."""
+        if self._cached and self._cached[0] == self._training.progress(self._cluster.name, ENCODING):
+            return ClusterModel(self._cluster, self._training, self._cached[1].weights())
         return ClusterModel.load(self._cluster, self._training)
 
     def _learner_at(self, start: Progress) -> Learner | None:

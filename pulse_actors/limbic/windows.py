@@ -1,0 +1,36 @@
+"""Windows overlap, so a model takes each event apart, and projects it for the LSTM, only once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pulse_actors.fingerprints import Cluster
+from pulse_actors.limbic.cues import Facts
+from pulse_actors.limbic.sequence import Lstm, encode
+from pulse_actors.messages import Window
+
+
+class WindowReader:
+    def __init__(self, cluster: Cluster, lstm: Lstm) -> None:
+        self._size, self._matcher, self._zone, self._lstm = cluster.window, cluster.matcher(), cluster.zone, lstm
+        # Event n has `_facts[n - 1]` and row n of `_projected`; row 0 pads a short window.
+        # Facts hold their event, so no other can take its id.
+        self._numbers: dict[int, int] = {}
+        self._facts: list[Facts] = []
+        self._projected = lstm.padding
+
+    def read(self, windows: Sequence[Window]) -> tuple[list[list[Facts]], list[float]]:
+        """The facts of each window, and the LSTM's output on it."""
+        numbers, facts, size = self._numbers, self._facts, self._size
+        new = {id(event): event for window in windows for event in window[-size:] if id(event) not in numbers}
+        if new:
+            fresh = [Facts.of(event, self._matcher.best(event), self._zone) for event in new.values()]
+            self._projected = np.concatenate((self._projected, self._lstm.project(encode(fresh))))
+            numbers.update({key: number for number, key in enumerate(new, len(facts) + 1)})
+            facts += fresh
+        rows = [[numbers[id(event)] for event in window[-size:]] for window in windows]
+        outputs = self._lstm.run(self._projected, [[0] * (size - len(row)) + row for row in rows])
+        if len(facts) > 3 * size:
+            self._facts, self._projected = facts[-size:], np.concatenate((self._lstm.padding, self._projected[-size:]))
+            self._numbers = {id(kept.event): number for number, kept in enumerate(self._facts, 1)}
+        return [[facts[number - 1] for number in row] for row in rows], outputs
