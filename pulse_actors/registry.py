@@ -8,7 +8,6 @@ import os
 import shutil
 import tempfile
 import threading
-import time
 import weakref
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -146,7 +145,7 @@ class PulseRegistry(PulseClient):
         if topology := self._topology:
             topology.emit(event)
         else:
-            Recorder(self._access.store, self._now, self._plan.matcher).record([Sighting(event)])
+            Recorder(self._access.store, self._access.now, self._plan.matcher).record([Sighting(event)])
 
     @property
     def events(self) -> Observable[SignalEvent]:
@@ -172,8 +171,8 @@ class PulseRegistry(PulseClient):
                 return
             wiring = plan.wire(self._file, self._added)
             super().close()
-            access = Access(wiring.plan, self._now, owner=True)
-            self._started_at = self._now()
+            access = Access(wiring.plan, self._clock, owner=True)
+            self._started_at = access.now()
             topology = self._topology = Topology(access, self._clock, self._streams, self._reload)
             try:
                 topology.start(wiring)
@@ -258,9 +257,6 @@ class PulseRegistry(PulseClient):
 
     def _follow_file(self) -> None:
         """A running topology follows the file itself."""
-
-    def _now(self) -> float:
-        return self._clock.now() if self._clock else time.time()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Access]:

@@ -106,6 +106,10 @@ class Home:
         path = self.path / "wakes.jsonl"
         return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 
+    def stored(self):
+        """Every byte in the state folder."""
+        return b"".join(file.read_bytes() for file in (self.path / ".pulse").rglob("*") if file.is_file())
+
     def woken(self):
         return [os.path.relpath(c["location"], self.inbox) for wake in self.wakes() for c in wake["changes"]]
 

@@ -75,7 +75,8 @@ def why(location: str, config: Path, as_json: bool) -> None:
         say_json(report)
         return
     change = report["change"]
-    say(printable(report["location"]) + (f": {change['delta_type']} {_when(change['timestamp'])}" if change else ""))
+    what = change and ("fired" if change["source"] == "pulse" else change["delta_type"])
+    say(printable(report["location"]) + (f": {what} {_when(change['timestamp'])}" if change else ""))
     if report["note"]:
         say(f"  {report['note']}")
     for verdict in report["verdicts"]:

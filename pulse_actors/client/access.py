@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
+from pulse_actors.actors import Clock, SystemClock
 from pulse_actors.autonomic import PulseBook
 from pulse_actors.errors import ConfigError, InputError
 from pulse_actors.fingerprints import Fingerprint
@@ -19,9 +19,10 @@ from pulse_actors.text import printable
 class Access:
     """The `owner` is the one process that runs the topology. `plan` is swapped when the config changes."""
 
-    def __init__(self, plan: Plan, now: Callable[[], float], *, owner: bool = False) -> None:
+    def __init__(self, plan: Plan, clock: Clock | None = None, *, owner: bool = False) -> None:
         self.plan = plan
-        self.now = now
+        self.clock = clock or SystemClock()
+        self.now = self.clock.now
         self._owner = owner
         self._lock = threading.Lock()
         self._training: TrainingStore | None = None

@@ -4,11 +4,11 @@ import contextlib
 import copy
 import os
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pulse_actors import autonomic, plan
+from pulse_actors.actors import Clock
 from pulse_actors.client import explaining, reports, teaching
 from pulse_actors.client.access import Access
 from pulse_actors.errors import ConfigError, InputError
@@ -34,6 +34,7 @@ class PulseClient:
 
     def __init__(self, loaded: Plan) -> None:
         self._plan = loaded
+        self._clock: Clock | None = None
         self._seen = loaded.stamps
         self._opened: Access | None = None
         self._opening = threading.RLock()
@@ -124,7 +125,7 @@ class PulseClient:
         """
         access = self._access
         name, turn = _queue(access, sink)
-        taken = Courier(access.store, name).take(access.plan.limits, access.now(), claim=turn)
+        taken = Courier(access.store, name, access.clock).take(access.plan.limits, claim=turn)
         return taken.question if isinstance(taken, Taken) else None
 
     def retry(self, wake_id: str | None = None) -> int:
@@ -197,7 +198,7 @@ class PulseClient:
     def _access(self) -> Access:
         with self._opening:
             self._follow_file()
-            self._opened = self._opened or Access(self._plan, self._now)
+            self._opened = self._opened or Access(self._plan, self._clock)
             self._opened.plan = self._plan
             return self._opened
 
@@ -209,9 +210,6 @@ class PulseClient:
             with contextlib.suppress(ConfigError):
                 if (edited := plan.load(self._plan.path)).state_dir == self._plan.state_dir:
                     self._plan, self._seen = edited, edited.stamps
-
-    def _now(self) -> float:
-        return time.time()
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[Access]:

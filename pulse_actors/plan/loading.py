@@ -28,6 +28,8 @@ from pulse_actors.text import suggestion
 Part = TypeVar("Part", bound=Options)
 _Table = dict[str, Any]
 
+MAX_MODULES = 1000
+
 
 def _zone(name: str) -> str:
     try:
@@ -40,6 +42,12 @@ def _zone(name: str) -> str:
     return name
 
 
+def _not_too_many(modules: tuple[_Table, ...]) -> tuple[_Table, ...]:
+    if len(modules) > MAX_MODULES:
+        raise ValueError(f"should have at most {MAX_MODULES} items")
+    return modules
+
+
 class _File(Options):
     """The outline. Its tables are checked one by one afterwards."""
 
@@ -49,8 +57,8 @@ class _File(Options):
     retina: _Table = Field(default_factory=dict)
     prefrontal: _Table = Field(default_factory=dict)
     autonomic: _Table = Field(default_factory=dict)
-    clusters: dict[Name, _Table] = Field(default_factory=dict, max_length=1000)
-    modules: Many[_Table] = Field((), max_length=1000)
+    clusters: dict[Name, _Table] = Field(default_factory=dict, max_length=MAX_MODULES)
+    modules: Annotated[Many[_Table], AfterValidator(_not_too_many)] = ()
     pulses: Many[_Table] = ()
     sinks: dict[Name, _Table] = Field(default_factory=dict, max_length=100)
     sources: dict[SourceName, _Table] = Field(default_factory=dict, max_length=100)

@@ -48,7 +48,6 @@ class FilesActor(Actor):
         for paths, quiet in ((self._watched, options.debounce), (self._polled, max(3 * options.debounce, 1.0))):
             paths.pipe(settle(max(quiet, 0.01), options.still_changing, context.scheduler)).subscribe(self._settled)
         baseline = Baseline(store, options.ignore)
-        baseline.forget_others(spec.roots | spec.dormant)
         self._watcher = system_watcher(self._hints)
         around = Surroundings(store.files, baseline, self._watcher, spec.roots, context.stopping.is_set)
         self._roots = {
@@ -63,6 +62,8 @@ class FilesActor(Actor):
         self._scanned: dict[str, float] = {}
         try:
             self._scan_all()
+            if not context.stopping.is_set():  # only now, since a former root shows what a new one has had covered
+                baseline.forget_others(spec.roots | spec.dormant)
             self._read_old_files(0.2)
         except BaseException:
             self._watcher.close()

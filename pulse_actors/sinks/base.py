@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, final
 
 from pulse_actors.actors import Alarm
@@ -37,6 +38,7 @@ class SinkActor(Pluggable):
     entry_point_group = "pulse_actors.sinks"
     required_method: ClassVar[str | None] = "deliver"
     """None for a sink whose wakes stay in the store until a client claims them."""
+    sink_spec: "SinkSpec"
 
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
         """Hand over one wake, and return its outcome if that is known.
@@ -49,8 +51,8 @@ class SinkActor(Pluggable):
     @final
     def report(self, wake_id: str, outcome: Outcome) -> None:
         """Record an outcome that arrives after `deliver` has returned. Any thread may call it."""
-        reply = outcome.reply and self.__spec.plugin.secrets.hide(outcome.reply)
-        self.__spec.report(wake_id, Outcome(outcome.acted, outcome.wrote, reply))
+        reply = outcome.reply and self.sink_spec.plugin.secrets.hide(outcome.reply)
+        self.sink_spec.report(wake_id, Outcome(outcome.acted, outcome.wrote, reply))
 
     @property
     def stopping(self) -> threading.Event:
@@ -60,8 +62,8 @@ class SinkActor(Pluggable):
     @final
     def on_begin(self, spec: "SinkSpec") -> None:
         spec.plugin.equip(self)
-        self.__spec, self.__opened = spec, False
-        self.__courier = Courier(spec.store, self.name)
+        self.sink_spec, self.__opened = spec, False
+        self.__courier = Courier(spec.store, self.name, self.actor_context.clock)
         self.__alarm = Alarm(self.actor_context, lambda: self.on_mail(None))
         spec.store.outbox.give_back(self.name, "sending")
         self.__note(None)
@@ -70,16 +72,15 @@ class SinkActor(Pluggable):
 
     @final
     def on_mail(self, message: object) -> None:
-        clock = self.actor_context.clock
         if self.required_method is None:
             self.actor_context.emit(None)
             return
-        taken = self.__courier.take(self.__spec.limits(), clock.now())
+        taken = self.__courier.take(self.sink_spec.limits())
         if isinstance(taken, Taken):
             self.__send(taken)
             self.actor_context.slot.post(None)
         elif taken is not None:
-            self.__alarm.after(max(taken - clock.now(), 0.001))
+            self.__alarm.after(max(taken, 0.001))
 
     @final
     def on_end(self) -> None:
@@ -92,7 +93,7 @@ class SinkActor(Pluggable):
         try:
             self.__open()
         except BaseException as error:
-            self.__note(f"can't open: {self.__spec.plugin.explain(error)}")
+            self.__note(f"can't open: {self.sink_spec.plugin.explain(error)}")
             self.actor_context.call_later(wait, lambda: self.__prepare(min(2 * wait, 300)))
 
     def __open(self) -> None:
@@ -114,11 +115,11 @@ class SinkActor(Pluggable):
                 self.report(question.id, outcome)
         except InputError as error:
             log.warning("sink %s: its outcome for wake %s was not usable: %s", self.name, question.id, error)
-        self.__courier.delivered(delivery, self.actor_context.clock.now(), self.options.turn)
+        self.__courier.delivered(delivery, self.options.turn)
         self.__note(None)
 
     def __failed(self, taken: Taken, error: BaseException) -> None:
-        plugin, now = self.__spec.plugin, self.actor_context.clock.now()
+        plugin = self.sink_spec.plugin
         if isinstance(error, Refused):
             reason = printable(plugin.secrets.hide(str(error)), 500)
             self.__courier.refused(taken.delivery, reason)
@@ -127,10 +128,10 @@ class SinkActor(Pluggable):
             self.__courier.postponed(taken.delivery, "interrupted by a stop", 0)
         elif isinstance(error, RetryLater):
             reason = printable(plugin.secrets.hide(str(error)), 500)
-            self.__courier.postponed(taken.delivery, reason, now + (min(error.after, DAY) if error.after > 0 else 1))
+            self.__courier.postponed(taken.delivery, reason, min(error.after, DAY) if error.after > 0 else 1)
             self.__note(reason)
         else:
-            self.__courier.failed(taken.delivery, plugin.explain(error), now, self.options.max_attempts)
+            self.__courier.failed(taken.delivery, plugin.explain(error), self.options.max_attempts)
             self.__note(plugin.explain(error))
 
     def __note(self, trouble: str | None) -> None:
@@ -147,9 +148,11 @@ def deliver_now(sink: SinkActor, question: ScopedQuestion) -> Outcome | None:
 
 @dataclass(frozen=True)
 class SinkSpec:
-    """The two functions follow the current plan, so that a reload needn't interrupt a delivery."""
+    """The functions follow the current plan, so that a reload needn't interrupt a delivery."""
 
     plugin: Plugin[SinkActor]
     store: Store
     limits: Callable[[], Limits]
     report: Callable[[str, Outcome], None]
+    state_dir: Path
+    watched: Callable[[], Collection[str]]

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from pulse_actors.actors import Clock
 from pulse_actors.limits import DAY, Limits
 from pulse_actors.messages import ScopedQuestion
 from pulse_actors.store import Store
-from pulse_actors.store.outbox import Delivery
+from pulse_actors.store.outbox import Delivery, Turn
 
 LONGEST_BACKOFF = 300.0
 SUSPECT_AFTER = 4
@@ -18,50 +19,55 @@ class Taken(NamedTuple):
 
 
 class Courier:
-    def __init__(self, store: Store, sink: str) -> None:
-        self._store, self._outbox, self._sink = store, store.outbox, sink
+    def __init__(self, store: Store, sink: str, clock: Clock) -> None:
+        self._store, self._outbox, self._sink, self._clock = store, store.outbox, sink, clock
         self._may_skip = False
 
-    def take(self, limits: Limits, now: float, claim: float | None = None) -> Taken | float | None:
-        """The next wake, or else the time to ask again, or None if nothing waits.
+    def take(self, limits: Limits, claim: float | None = None) -> Taken | float | None:
+        """The next wake, or else the seconds after which to ask again, or None if nothing waits.
 
         With `claim`, the wake goes back in line after that many seconds unless its outcome has come.
         """
         with self._store.transaction():
-            if turn_ends := self._outbox.turn_ends(self._sink, now):
-                return turn_ends
+            now = self._clock.now()
+            if left := self._outbox.turn_left(self._sink, self._clock.monotonic()):
+                return left
             if not (delivery := self._outbox.next_pending(self._sink)):
                 return None
             # The caps apply here too, so that a sink that comes back doesn't get a week's wakes at once.
             if hold := limits.hold(now, self._outbox.delivery_times(self._sink, now - DAY)):
-                return hold.until
+                return hold.until - now
             if delivery.due > now:
                 other = self._outbox.next_pending(self._sink, least_tried=True)
                 if not (self._may_skip and delivery.attempts >= SUSPECT_AFTER and other and other.due <= now):
-                    return delivery.due
+                    return delivery.due - now
                 delivery = other
             wake = self._outbox.find(delivery.wake)
             assert wake
-            self._outbox.begin(delivery, "sending" if claim is None else "claimed", now, now + (claim or 0))
+            self._outbox.begin(delivery, now, None if claim is None else self._turn(claim))
         return Taken(delivery, wake.question)
 
-    def delivered(self, delivery: Delivery, now: float, turn: float = 0) -> None:
-        with self._store.transaction():
-            self._outbox.finish(delivery.wake, self._sink, now, turn)
+    def delivered(self, delivery: Delivery, turn: float = 0) -> None:
+        self._outbox.finish(delivery.wake, self._sink, self._clock.now(), self._turn(turn))
 
-    def failed(self, delivery: Delivery, error: str, now: float, max_attempts: int | None) -> None:
+    def failed(self, delivery: Delivery, error: str, max_attempts: int | None) -> None:
         tried = delivery._replace(attempts=delivery.attempts + 1)
         if max_attempts and tried.attempts >= max_attempts:
             self._outbox.fail(tried, "refused", f"gave up after {tried.attempts} tries: {error}")
             return
-        self._outbox.fail(tried, "pending", error, now + min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF))
+        backoff = min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF)
+        self._outbox.fail(tried, "pending", error, self._clock.now() + backoff)
         oldest = self._outbox.next_pending(self._sink)
         self._may_skip = bool(oldest and oldest.wake == delivery.wake)
 
-    def postponed(self, delivery: Delivery, reason: str, until: float) -> None:
+    def postponed(self, delivery: Delivery, reason: str, wait: float) -> None:
         """The sink has asked for time, or Pulse is stopping. Neither counts as a try."""
-        self._outbox.fail(delivery, "pending", reason, until)
+        self._outbox.fail(delivery, "pending", reason, self._clock.now() + wait)
         self._may_skip = False
 
     def refused(self, delivery: Delivery, reason: str) -> None:
         self._outbox.fail(delivery._replace(attempts=delivery.attempts + 1), "refused", reason)
+
+    def _turn(self, length: float) -> Turn:
+        start = self._clock.monotonic()
+        return start, start + length

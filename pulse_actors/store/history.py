@@ -1,12 +1,13 @@
 """Reading the past for reports, and forgetting it when it is old."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
-from pulse_actors.store.database import Database, pack
+from pulse_actors.store.database import Database, pack, unpack
 from pulse_actors.store.decisions import WAITING, State
 from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.outbox import DeliveryState
@@ -50,6 +51,23 @@ class WakeRecord:
     useful: bool | None
     reply: str | None
     deliveries: tuple[DeliveryRecord, ...]
+
+
+class Ratings(NamedTuple):
+    """Some wakes, and how many of them were found useful and useless."""
+
+    wakes: int = 0
+    useful: int = 0
+    useless: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Ratings"]) -> "Ratings":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def share(self) -> float | None:
+        """Of those that were rated."""
+        return self.useful / rated if (rated := self.useful + self.useless) else None
 
 
 _JUDGED = f"""SELECT event, d.cluster, state, modules, score, threshold, reason, factors, due,
@@ -102,13 +120,29 @@ class History:
                   WHERE state = 'below' AND score >= threshold / 2 ORDER BY d.at DESC LIMIT ?"""
         return list(map(_judged, self._db.rows(sql, limit)))
 
-    def search(self, text: str, limit: int) -> list[tuple[int, SignalEvent]]:
-        """The latest events whose location holds `text`, in any ASCII case."""
+    def search(self, spellings: Iterable[str], limit: int) -> list[str]:
+        """The locations that hold one of `spellings`, in any ASCII case. The one that changed last comes first."""
+        wanted = [pack(text) for text in spellings]
+        holds = " OR ".join(["instr(lower(location), lower(?))"] * len(wanted))
+        sql = f"SELECT location FROM events WHERE {holds} GROUP BY location ORDER BY max(id) DESC LIMIT ?"
+        return [unpack(location) for (location,) in self._db.rows(sql, *wanted, limit)]
+
+    def was_reported_missed(self, event_id: int) -> bool:
+        return bool(self._db.value("SELECT missed FROM events WHERE id = ?", event_id))
+
+    def ratings(self, start: float, end: float = math.inf) -> dict[str | None, Ratings]:
+        """By cluster. What the user said of a wake comes before what the agent did with it."""
         rows = self._db.rows(
-            f"SELECT id, {EVENT} FROM events e WHERE instr(lower(location), lower(?)) ORDER BY id DESC LIMIT ?",
-            *(pack(text), limit),
+            """SELECT cluster, count(*), total(verdict = 1), total(verdict = 0) FROM
+               (SELECT cluster, coalesce(useful, iif(kind IN ('change', 'explore'), acted, NULL)) AS verdict
+                FROM wakes WHERE at >= ? AND at < ? AND NOT withdrawn) GROUP BY cluster""",
+            *(start, end),
         )
-        return [(row[0], event_from(row)) for row in rows]
+        return {cluster: Ratings(*map(int, counts)) for cluster, *counts in rows}
+
+    def wakes_ever(self) -> int:
+        """Pruned and withdrawn ones included."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'wakes'") or 0)
 
     def seen(self, since: float = 0) -> int:
         return int(self._db.value("SELECT count(*) FROM events WHERE at >= ?", since))
@@ -125,9 +159,9 @@ class History:
         return dict(self._db.rows("SELECT kind, count(*) FROM wakes WHERE at >= ? AND NOT withdrawn GROUP BY 1", since))
 
     def backlog(self) -> list[tuple[str, DeliveryState, int, str | None, float | None]]:
-        """Sink, state, count, one error and the first try, of the wakes that are undelivered or have an open turn."""
+        """Sink, state, count, one error and the time of a try, of the wakes that are undelivered or have an open turn."""
         return self._db.rows(
-            f"""SELECT sink, state, count(*), max(error), min(started) FROM deliveries
+            f"""SELECT sink, state, count(*), max(error), min(due) FROM deliveries
                 WHERE state IN {UNDELIVERED} OR state = 'open' GROUP BY 1, 2"""
         )
 

@@ -18,6 +18,10 @@ DeliveryState = Literal[
 ]
 
 
+Turn = tuple[float, float]
+"""A start and an end in monotonic time, which the processes of a machine share."""
+
+
 class Delivery(NamedTuple):
     wake: int
     sink: str
@@ -72,16 +76,16 @@ class Outbox:
         sql = "SELECT finished FROM deliveries WHERE sink = ? AND finished > ? ORDER BY finished"
         return [at for (at,) in self._db.rows(sql, sink, since)]
 
-    def turn_ends(self, sink: str, now: float) -> float | None:
-        """When the sink's open turn runs out, after closing one that already has."""
+    def turn_left(self, sink: str, monotonic: float) -> float | None:
+        """The seconds left of the sink's open turn, after closing one that has run out or predates a reboot."""
         self._db.run(
             """UPDATE deliveries SET state = iif(state = 'open', 'done', 'pending')
-               WHERE state IN ('open', 'claimed') AND sink = ? AND due <= ?""",
-            *(sink, now),
+               WHERE state IN ('open', 'claimed') AND sink = ?1 AND (?2 < turn_from OR ?2 >= turn_until)""",
+            *(sink, monotonic),
         )
-        sql = "SELECT max(due) FROM deliveries WHERE state IN ('open', 'claimed') AND sink = ?"
-        due: float | None = self._db.value(sql, sink)
-        return due
+        sql = "SELECT max(turn_until) - ? FROM deliveries WHERE state IN ('open', 'claimed') AND sink = ?"
+        left: float | None = self._db.value(sql, monotonic, sink)
+        return left
 
     def next_pending(self, sink: str, *, least_tried: bool = False) -> Delivery | None:
         row = self._db.row(
@@ -91,20 +95,20 @@ class Outbox:
         )
         return Delivery(*row) if row else None
 
-    def begin(self, delivery: Delivery, state: DeliveryState, now: float, due: float = 0) -> None:
+    def begin(self, delivery: Delivery, now: float, claim: Turn | None) -> None:
         self._db.run(
-            """UPDATE deliveries SET state = ?, attempts = attempts + 1, started = coalesce(started, ?), due = ?
-               WHERE wake = ? AND sink = ?""",
-            *(state, now, due, delivery.wake, delivery.sink),
+            """UPDATE deliveries SET state = ?1, attempts = attempts + 1, started = coalesce(started, ?2), due = ?2,
+               turn_from = ?3, turn_until = ?4 WHERE wake = ?5 AND sink = ?6""",
+            *("claimed" if claim else "sending", now, *(claim or (None, None)), delivery.wake, delivery.sink),
         )
 
-    def finish(self, wake: int, sink: str, now: float, turn: float = 0) -> None:
-        """It was delivered. Its turn stays open for `turn` seconds, unless the outcome has come already."""
+    def finish(self, wake: int, sink: str, now: float, turn: Turn) -> None:
+        """It was delivered. Its turn opens, unless the outcome has come already."""
         self._db.run(
-            """UPDATE deliveries SET finished = ?3, due = ?3 + ?4, error = NULL,
-               state = iif(?4 > 0 AND (SELECT answered FROM wakes WHERE seq = wake) IS NULL, 'open', 'done')
+            """UPDATE deliveries SET finished = ?3, turn_from = ?4, turn_until = ?5, error = NULL,
+               state = iif(?5 > ?4 AND (SELECT answered FROM wakes WHERE seq = wake) IS NULL, 'open', 'done')
                WHERE wake = ?1 AND sink = ?2 AND finished IS NULL""",
-            *(wake, sink, now, turn),
+            *(wake, sink, now, *turn),
         )
 
     def fail(self, delivery: Delivery, state: DeliveryState, error: str, due: float = 0) -> None:
@@ -128,9 +132,6 @@ class Outbox:
                WHERE state IN ('refused', 'pending') AND error IS NOT NULL AND (?1 IS NULL OR wake = ?1)""",
             wake,
         )
-
-    def postpone_turns(self, seconds: float) -> None:
-        self._db.run("UPDATE deliveries SET due = due + ? WHERE state IN ('open', 'claimed')", seconds)
 
     def turn_began(self, wake: Wake) -> float:
         return float(self._db.value("SELECT min(started) FROM deliveries WHERE wake = ?", wake.seq) or wake.at)

@@ -51,7 +51,8 @@ MIGRATIONS: Migrations = (
         """CREATE TABLE deliveries (
             wake INTEGER NOT NULL, sink TEXT NOT NULL, state TEXT NOT NULL,
             attempts INTEGER NOT NULL DEFAULT 0,
-            due REAL NOT NULL DEFAULT 0,  -- the next try, or the end of the turn or claim
+            due REAL NOT NULL DEFAULT 0,  -- the time of the next try, or of the one under way
+            turn_from REAL, turn_until REAL,  -- an open turn or claim, on the monotonic clock that sleep stops
             started REAL, finished REAL, error TEXT,
             PRIMARY KEY (wake, sink)
         ) WITHOUT ROWID""",

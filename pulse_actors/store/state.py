@@ -14,6 +14,7 @@ from pulse_actors.store.journal import Journal
 from pulse_actors.store.marks import Marks, Requests
 from pulse_actors.store.outbox import Outbox
 from pulse_actors.store.schema import MIGRATIONS
+from pulse_actors.store.uptime import Uptime
 
 TRAINING_FILE = "training_data.db"
 
@@ -38,6 +39,7 @@ class Store:
         self.requests = Requests(self.db)
         self.marks = Marks(self.db)
         self.history = History(self.db)
+        self.uptime = Uptime(self.marks)
 
     def outside_version(self) -> int:
         """A number that changes when another connection writes."""
@@ -66,9 +68,7 @@ def _lock(folder: Path, timeout: float = 0.5) -> filelock.BaseFileLock:
     try:
         lock.acquire(timeout, poll_interval=0.01)
     except filelock.Timeout:
-        raise StoreError(
-            f"another pulse-actors is running on {folder}; stop it, or choose another state_dir"
-        ) from None
+        raise StoreError(f"another pulse-actors is running on {folder}; stop it, or choose another state_dir") from None
     except OSError as error:
         raise StoreError(f"can't lock the state folder {folder}: {error.strerror}") from error
     return lock

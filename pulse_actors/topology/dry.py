@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,7 +32,7 @@ def dry_run(plan: Plan) -> Iterator[None]:
             sinks={},
         )
         wiring = wire(dry, Additions(unwatched=(plan.state_dir, *outputs)))
-        topology = Topology(Access(dry, time.time, owner=True), None, Streams(), None)
+        topology = Topology(Access(dry, owner=True), None, Streams(), None)
         try:
             topology.start(wiring)
             yield

@@ -1,5 +1,6 @@
 """Looks at what sends no event: other processes' writes, the config's files, and the wall clock."""
 
+import contextlib
 import enum
 import logging
 import threading
@@ -8,8 +9,10 @@ from dataclasses import dataclass
 
 from pulse_actors.actors import Actor
 from pulse_actors.client.access import Access
+from pulse_actors.errors import StoreError
 from pulse_actors.limits import DAY, HOUR
 from pulse_actors.plan.model import Stamps, stamp
+from pulse_actors.store.uptime import NOTE_PERIOD
 from pulse_actors.text import span
 
 log = logging.getLogger(__name__)
@@ -42,6 +45,8 @@ class HousekeeperActor(Actor):
         self._offset = context.clock.now() - context.clock.monotonic()
         self._read = self._last_seen = spec.access.plan.stamps
         self._reloading: threading.Thread | None = None
+        self._awake_since = context.clock.now(), context.clock.monotonic()
+        self._keep_noting_uptime()
         context.poll(PERIOD, self._look)
         context.call_later(60, self._prune)
 
@@ -51,6 +56,7 @@ class HousekeeperActor(Actor):
         self._save_health()
 
     def on_end(self) -> None:
+        self._note_uptime()
         if self._reloading:
             self._reloading.join(1)
 
@@ -73,7 +79,9 @@ class HousekeeperActor(Actor):
         before, self._offset = self._offset, clock.now() - clock.monotonic()
         if abs(jump := self._offset - before) > JUMP:
             log.info("the machine slept, or its clock was moved, by %s", span(abs(jump)))
-            self._store.outbox.postpone_turns(jump)
+            self._note_uptime()
+            self._awake_since = clock.now(), clock.monotonic()
+            self._note_uptime()
             self.actor_context.emit(News.CLOCK_JUMPED)
 
     def _check_config(self) -> None:
@@ -92,8 +100,18 @@ class HousekeeperActor(Actor):
             self._store.marks.put("health", "", health.snapshot())
             self._health_version = version
 
+    def _keep_noting_uptime(self) -> None:
+        self._note_uptime()
+        self.actor_context.call_later(NOTE_PERIOD, self._keep_noting_uptime)
+
+    def _note_uptime(self) -> None:
+        start, monotonic = self._awake_since
+        with contextlib.suppress(StoreError):  # a statistic is no reason to fail on a full disk
+            self._store.uptime.note(start, start + self.actor_context.clock.monotonic() - monotonic)
+
     def _prune(self) -> None:
         context = self.actor_context
         now, retention = context.clock.now(), self._spec.access.plan.retention
+        self._store.uptime.prune(now - retention)
         more = self._store.history.prune(now - retention, now - max(retention, DAY))  # the caps look a day back
         context.call_later(0.1 if more else HOUR, self._prune)

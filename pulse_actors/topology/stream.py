@@ -55,10 +55,10 @@ class _Reader:
         with self._lock, contextlib.suppress(StoreError):  # which the topology reports
             if self._closed or not (access := self._running()):
                 return None
-            courier = Courier(access.store, QUESTIONS)
+            courier = Courier(access.store, QUESTIONS, access.clock)
             if self._held:
-                courier.delivered(self._held.delivery, access.now())
-            taken = courier.take(access.plan.limits, access.now(), claim=MAX_SECONDS)
+                courier.delivered(self._held.delivery)
+            taken = courier.take(access.plan.limits, claim=MAX_SECONDS)
             self._held = taken if isinstance(taken, Taken) else None
             return self._held.question if self._held else None
         return None

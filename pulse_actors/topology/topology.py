@@ -132,7 +132,8 @@ class Topology:
 
         children = {"observers": Child(ObserversActor, may_hang=True)}
         for name, sink in sinks.items():
-            children[f"sink/{name}"] = Child(sink.actor, SinkSpec(sink, self._store, self._limits, self._report), True)
+            sink_spec = SinkSpec(sink, self._store, self._limits, self._report, plan.state_dir, self._watched)
+            children[f"sink/{name}"] = Child(sink.actor, sink_spec, True)
         children["prefrontal"] = Child(PrefrontalActor, PrefrontalSpec(self._store, rules), set_aside=self._set_aside)
         for cluster in plan.clusters:
             spec = ClusterSpec(cluster, access.training, self._store.journal.recent)
@@ -232,6 +233,9 @@ class Topology:
 
     def _limits(self) -> Limits:
         return self.access.plan.limits
+
+    def _watched(self) -> frozenset[str]:
+        return self.access.plan.roots
 
     def _report(self, wake_id: str, outcome: Outcome) -> None:
         teaching.record_outcome(self.access, wake_id, outcome)

@@ -1,0 +1,182 @@
+"""What Pulse costs, beside its peers. It needs Linux and an otherwise idle machine.
+
+python -m benchmarks.performance [PART]...
+"""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from benchmarks import peers, rig
+from benchmarks.rig import Watcher
+from pulse_actors import PulseClient, plan
+from pulse_actors.limbic.labels import record_miss
+from pulse_actors.limbic.model import ClusterModel
+from pulse_actors.messages import file_event
+from pulse_actors.store.training import TrainingStore
+
+KINDS = ("pulse", "literal", "bare", "watchfiles")
+
+
+def timed(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def spread(seconds: Iterable[float], unit: float) -> str:
+    cuts = statistics.quantiles((each / unit for each in seconds), n=100)
+    return f"median {cuts[49]:.0f}, p99 {cuts[98]:.0f}"
+
+
+def start() -> None:
+    """Start to ready on 100 files, median of 7"""
+    for kind in KINDS[:3]:
+        times = []
+        for _ in range(7):
+            with rig.workplace() as folder:
+                rig.write_files(folder / "inbox", 100)
+                with Watcher(kind, folder) as watcher:
+                    times.append(watcher.startup)
+        print(f"  {kind}: {statistics.median(times):.2f} s")
+
+
+def idle() -> None:
+    """Idle for two minutes, from one minute after a label"""
+    with contextlib.ExitStack() as stack:
+        folders = {kind: stack.enter_context(rig.workplace()) for kind in KINDS}
+        watchers = {kind: stack.enter_context(Watcher(kind, folders[kind], 1)) for kind in KINDS}
+        print(f"  pulse before any label: {watchers['pulse'].memory():.0f} MB")
+        with PulseClient.from_toml(folders["pulse"] / "pulse.toml") as client:
+            client.report_missed(folders["pulse"] / "inbox/essay.odt")
+        time.sleep(15)
+        print(f"  pulse while its trainer runs: {watchers['pulse'].memory():.0f} MB")
+        for folder in folders.values():
+            rig.write_files(folder / "inbox", 1)
+        time.sleep(45)
+        before = {kind: watcher.cpu() for kind, watcher in watchers.items()}
+        time.sleep(120)
+        for kind, watcher in watchers.items():
+            print(f"  {kind}: {watcher.memory():.0f} MB, {(watcher.cpu() - before[kind]) / 120:.2%} of a core")
+
+
+def score() -> None:
+    """Microseconds a score, with trained weights and a window of 8, encoding included"""
+    from pulse_actors.limbic.trainer import Trainer
+
+    with rig.workplace() as folder:
+        (cluster,) = plan.load(folder / "pulse.toml").clusters
+    names = [f"{folder}/inbox/{number % 7}/report_{number}.pdf" for number in range(10_100)]
+    events = [file_event(name, "created", 1000 + n, 1.7e9 + n) for n, name in enumerate(names)]
+    windows = [tuple(events[max(end - 7, 0) : end + 1]) for end in range(len(events))]
+    training = TrainingStore(None)
+    for number in range(100):
+        record_miss(training, cluster.name, str(number), windows[number], 1.7e9 + number)
+    Trainer(cluster, training).catch_up()
+    model, literal = ClusterModel.load(cluster, training), peers.literal_scorer()
+    print("  literal:", spread((timed(lambda n=name: literal(n)) for name in names[:2500]), 1e-6))
+    print("  pulse:", spread((timed(lambda w=w: model.score([w])) for w in windows[100:2600]), 1e-6))
+    explained = (timed(lambda w=w: model.score([w], explain=True)) for w in windows[2600:5100])
+    print("  pulse with its explanation:", spread(explained, 1e-6))
+    bursts = [timed(lambda at=at: model.score(windows[at : at + 500])) / 500 for at in range(5100, 10_100, 500)]
+    print(f"  pulse in bursts of 500: median {statistics.median(bursts) * 1e6:.0f}")
+
+
+def latency() -> None:
+    """Milliseconds from a file's close to the sink's output, beyond a debounce and a batch of 100 ms each; 300 files"""
+    delays = []
+    with rig.workplace(retina="debounce = 0.1", prefrontal="batch = 0.1") as folder, Watcher("pulse", folder) as pulse:
+        for number in range(300):
+            pulse.count = number + 1
+            pulse.done.clear()
+            (folder / f"inbox/{number}.pdf").write_text(str(number))
+            delays.append(timed(lambda: pulse.done.wait(10)) - 0.2)
+    print("  pulse:", spread(delays, 1e-3))
+
+
+def storm(kind: str, folder: Path, count: int, per_folder: int = 1000) -> tuple[float, float, float]:
+    """Seconds from the first file to the last report, CPU seconds, and peak megabytes."""
+    with Watcher(kind, folder, count) as watcher:
+        cpu, began = watcher.cpu(), time.perf_counter()
+        rig.write_files(folder / "inbox", count, per_folder)
+        if not watcher.done.wait(180) or watcher.reported != count:
+            print(f"  {kind} did not report each of the {count:,} files once")
+        return time.perf_counter() - began, watcher.cpu() - cpu, watcher.peak_memory()
+
+
+def median_storm(kind: str, count: int, modules: str = "", per_folder: int = 1000) -> list[float]:
+    runs = []
+    for _ in range(3):
+        with rig.workplace(modules) if modules else rig.workplace() as folder:
+            for number in range(count // per_folder):
+                (folder / "inbox" / str(number)).mkdir()
+            runs.append(storm(kind, folder, count, per_folder))
+    return [statistics.median(figure) for figure in zip(*runs, strict=True)]
+
+
+def burst() -> None:
+    """10,000 new files, end to end, median of 3"""
+    for kind in KINDS:
+        print("  {}: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(kind, *median_storm(kind, 10_000)))
+
+
+def plain_scan(folder: str) -> None:
+    for entry in os.scandir(folder):
+        plain_scan(entry.path) if entry.is_dir() else entry.stat()
+
+
+def large() -> None:
+    """100,000 new files, end to end, and then a restart on them"""
+    with rig.workplace() as folder, rig.workplace() as empty:
+        print("  pulse: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(*storm("pulse", folder, 100_000)))
+        startups = {folder: [], empty: []}
+        for place in [folder, empty] * 5:
+            with Watcher("pulse", place) as watcher:
+                startups[place].append(watcher.startup)
+        extra = statistics.median(startups[folder]) - statistics.median(startups[empty])
+        plain = statistics.median(timed(lambda: plain_scan(str(folder / "inbox"))) for _ in range(5))
+        print(f"  a restart takes {extra:.2f} s longer than on an empty folder; scandir and stat take {plain:.2f} s")
+
+
+def clusters() -> None:
+    """CPU microseconds an event, on 100 folders"""
+    folders = [f"inbox/{number}" for number in range(100)]
+    shapes = {"1 cluster": rig.module("m", folders), "100 clusters": "".join(rig.module(f, [f]) for f in folders)}
+    for name, modules in shapes.items():
+        in_burst = median_storm("pulse", 10_000, modules, 100)[1] / 10_000
+        with rig.workplace(modules, "debounce = 0.01", "batch = 0") as folder:
+            for each in folders:
+                (folder / each).mkdir()
+            with Watcher("pulse", folder) as pulse:
+                before = pulse.cpu()
+                for number in range(500):
+                    pulse.count = number + 1
+                    pulse.done.clear()
+                    (folder / folders[number % 100] / f"{number}.pdf").write_text(str(number))
+                    pulse.done.wait(10)
+                singly, memory = (pulse.cpu() - before) / 500, pulse.memory()
+        print(f"  {name}: {in_burst * 1e6:.0f} in a burst, {singly * 1e6:.0f} one at a time; {memory:.0f} MB")
+
+
+def year() -> None:
+    """A simulated year"""
+    subprocess.run([sys.executable, "-m", "benchmarks.year"], check=True)
+
+
+def dashboard() -> None:
+    """The dashboard's pages, with 100,000 events stored"""
+    subprocess.run([sys.executable, "-m", "benchmarks.dashboard"], check=True)
+
+
+PARTS = {part.__name__: part for part in (start, idle, score, latency, burst, large, clusters, year, dashboard)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        print(PARTS[name].__doc__, flush=True)
+        PARTS[name]()
+        sys.stdout.flush()

@@ -1,0 +1,88 @@
+"""Folders, processes and gauges for the benchmarks."""
+
+import contextlib
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+UNCAPPED = "max_wakes_per_hour = 1000000\nmax_wakes_per_day = 1000000\n"
+
+
+def module(name: str, folders: list[str]) -> str:
+    return f"""
+[[modules]]
+module_id = "{name}"
+question_template = "A new file appeared at {{location}}. Is it homework?"
+signal_priors.filesystem = {{ watch_directories = {json.dumps(folders)}, relevant_extensions = [".pdf"] }}
+"""
+
+
+@contextlib.contextmanager
+def workplace(modules: str = module("m", ["inbox"]), retina: str = "", prefrontal: str = "") -> Iterator[Path]:
+    """A folder with an inbox and a pulse.toml. The settings are the defaults, but for the caps."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "inbox").mkdir()
+        config = f'state_dir = "state"\n[retina]\n{retina}\n[prefrontal]\n{prefrontal}\n{UNCAPPED}{modules}'
+        Path(name, "pulse.toml").write_text(config)
+        yield Path(name)
+
+
+def write_files(inbox: Path, count: int, per_folder: int = 1000) -> None:
+    for number in range(count):
+        if number % per_folder == 0:
+            (inbox / str(number // per_folder)).mkdir(exist_ok=True)
+        with open(f"{inbox}/{number // per_folder}/report_{number}.pdf", "w") as file:
+            file.write(f"file {number}\n" * 50)
+
+
+class Watcher:
+    """Pulse or a peer, running on a workplace. `done` is set when it has reported `count` files."""
+
+    def __init__(self, kind: str, folder: Path, count: int = 0) -> None:
+        command = ["pulse_actors", "run", "-c", folder / "pulse.toml"]
+        if kind != "pulse":
+            command = ["benchmarks.peers", kind, folder / "inbox", str(count)]
+        began = time.perf_counter()
+        self._child = subprocess.Popen(
+            [sys.executable, "-m", *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        if not any("ready" in line for line in self._child.stderr):
+            raise RuntimeError(f"{kind} did not start")
+        self.startup = time.perf_counter() - began
+        self.process = psutil.Process(self._child.pid)
+        self.count, self.reported, self.done = count, 0, threading.Event()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def __enter__(self) -> "Watcher":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._child.terminate()
+        self._child.wait()
+
+    def cpu(self) -> float:
+        """Seconds so far."""
+        return sum(self.process.cpu_times()[:2])
+
+    def memory(self) -> float:
+        """Resident megabytes, with any child process."""
+        return sum(each.memory_info().rss for each in (self.process, *self.process.children(recursive=True))) / 2**20
+
+    def peak_memory(self) -> float:
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
+
+    def _read(self) -> None:
+        for line in self._child.stdout:
+            if batch := re.search(r"for all ([\d,]+) changes", line):
+                self.reported += int(batch[1].replace(",", "")) - 1
+            self.reported += self.count if line == "done\n" else line.endswith("Is it homework?\n")
+            if self.reported >= self.count:
+                self.done.set()

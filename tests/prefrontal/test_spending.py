@@ -1,0 +1,131 @@
+"""Cooldown, caps and quiet hours defer and never drop, and an agent doesn't wake itself."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from pulse_actors import Outcome, SinkActor
+from pulse_actors.testing import VirtualClock
+from tests.support import HOMEWORK, module
+
+SLOW_TICKS = '[retina]\ntick = "1d"\n'
+QUIET = 'timezone = "UTC"\n' + SLOW_TICKS + '[prefrontal]\nquiet_hours = ["11:00", "13:00"]\n' + HOMEWORK
+
+
+def verdict(bench, name):
+    return bench.registry.why(bench.home.inbox / name)["verdicts"][0]
+
+
+def test_changes_in_a_cooldown_wait_and_become_one(home, bench):
+    started = bench()
+    home.drop("a.pdf")
+    assert started.woken() == ["a.pdf"]
+    for content in ("second", "the third"):
+        home.drop("a.pdf", content)
+        assert started.woken("1m") == []
+    assert "cooldown ends" in verdict(started, "a.pdf")["summary"]
+    started.restart()
+    assert started.woken("2m") == []
+    (wake,) = started.after("1m")
+    assert (wake.kind, wake.change_count, wake.changes[0].features["size_bytes"]) == ("change", 1, 9)
+
+
+@pytest.mark.parametrize(("key", "span", "name"), [("hour", 3600, "hourly"), ("day", 86400, "daily")])
+def test_past_a_cap_changes_go_out_as_one_digest(home, bench, key, span, name):
+    home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_{key} = 2\n{HOMEWORK}")
+    started = bench()
+    for number in range(5):
+        started.emit(f"{number}.pdf")
+        started.after("1m")
+        started.restart()
+    assert len(started.wakes) == 2
+    assert verdict(started, "4.pdf")["reason"] == f"the {name} cap of 2 was reached"
+    assert started.after(span - 310) == []
+    (digest,) = started.after("1m")
+    assert (digest.kind, digest.change_count) == ("digest", 3)
+    assert all(f"{number}.pdf" in digest.question for number in (2, 3, 4))
+
+
+def test_each_cluster_has_its_own_digest_oldest_first(home, bench):
+    shared = 'cluster = "shared"'
+    modules = module("b", "inbox/b") + module("x", "inbox/x", shared) + module("y", "inbox/y", shared)
+    home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 1\n{modules}")
+    started = bench()
+    for name in ("b/1", "x/1", "b/2", "y/1"):
+        started.emit(name)
+        started.settle()
+    assert [(wake.cluster, wake.candidates) for wake in started.after("1h")] == [("shared", ("x", "y"))]
+    assert [wake.cluster for wake in started.after("1h")] == ["b"]
+
+
+def test_quiet_hours_end_on_the_local_clock_across_a_change_of_time(home, bench):
+    home.configure(
+        f'timezone = "Europe/Berlin"\n{SLOW_TICKS}[prefrontal]\nquiet_hours = ["23:00", "07:00"]\n{HOMEWORK}'
+    )
+    started = bench(clock=VirtualClock(datetime(2026, 3, 28, 22, 30, tzinfo=UTC)))
+    started.emit("a.pdf")
+    (digest,) = started.after("12h")
+    assert digest.created_at == datetime(2026, 3, 29, 5, tzinfo=UTC)
+
+
+def test_quiet_hours_that_ended_during_sleep_release_at_once(home, bench):
+    home.configure(QUIET)
+    started = bench()
+    started.emit("a.pdf")
+    assert started.woken() == []
+    started.clock.suspend("2h")
+    assert started.woken() == ["a.pdf"]
+
+
+def test_a_waiting_change_follows_its_file(home, bench):
+    home.configure(QUIET)
+    started = bench()
+    moved, deleted = home.drop("a.pdf"), home.drop("b.pdf")
+    assert started.woken() == []
+    moved.rename(home.inbox / "final.pdf")
+    deleted.unlink()
+    assert started.woken("2h") == ["final.pdf"]
+
+
+def test_a_write_reported_before_it_is_seen_wakes_nobody(home, bench):
+    class Agent(SinkActor):
+        def deliver(self, question):
+            if question.changes[0].location.endswith("a.pdf"):
+                home.drop("notes/summary.pdf")
+                home.drop("users.pdf")
+                return Outcome(wrote=[home.inbox / "notes"])
+            return None
+
+    started = bench()
+    started.registry.add_sink("writer", Agent)
+    home.drop("a.pdf")
+    assert started.woken() + started.woken() == ["a.pdf", "users.pdf"]
+    assert verdict(started, "notes/summary.pdf")["state"] == "own_write"
+    home.drop("notes/summary.pdf", "the user's own edit")
+    assert started.woken() == ["notes/summary.pdf"]
+
+
+def test_writes_reported_only_at_the_end_of_a_turn_are_withdrawn(home, bench):
+    home.configure(HOMEWORK)
+    started = bench(turn="1h")
+    home.drop("a.pdf")
+    (first,) = started.settle()
+    for name in ("draft.pdf", "users.pdf", "draft.pdf"):
+        home.drop(name)
+        assert started.woken("1m") == []
+    started.registry.memory_written("/mem/homework/", "due_date", "Friday")
+    assert started.woken() == []
+    started.registry.record_outcome(first.id, wrote=[home.inbox / "draft.pdf", "/mem/homework/due_date"])
+    assert started.woken() == ["users.pdf"]
+    assert started.woken("3h") == []
+    assert started.registry.status()["funnel"]["wakes"] == 2
+
+
+def test_a_turn_runs_out_but_not_while_the_machine_sleeps(home, bench):
+    started = bench(turn="10m")
+    for name in ("a.pdf", "b.pdf"):
+        started.emit(name)
+        started.settle()
+    started.clock.suspend("8h")
+    assert started.woken("9m") == []
+    assert started.woken("1m") == ["b.pdf"]

@@ -1,0 +1,191 @@
+"""Files as they really arrive."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.support import HOMEWORK, module, until
+
+EVERYTHING = "[prefrontal]\ncooldown = 0\n" + module("all", files='delta_types = ["created", "modified", "deleted"]')
+
+
+def seen(bench):
+    """The events since the last call."""
+    bench.settle()
+    events, bench.events[:] = list(bench.events), []
+    return sorted((event.delta_type, os.path.relpath(event.location, bench.home.inbox)) for event in events)
+
+
+def tool(*command, cwd):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+
+
+@pytest.fixture
+def watching(home, bench):
+    home.configure(EVERYTHING)
+    home.drop("a.txt", "one\n")
+    return bench()
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (
+            ["vim", "-u", "NONE", "-N", "-es", "+set backupcopy=no", "+s/one/two/", "+wq", "a.txt"],
+            [("modified", "a.txt")],
+        ),
+        (["vim", "-u", "NONE", "-N", "-es", "+set backupcopy=no", "+w", "+q", "a.txt"], []),
+        (["sed", "-i", "s/one/two/", "a.txt"], [("modified", "a.txt")]),
+        (["sed", "-i", "s/absent/two/", "a.txt"], []),
+        (["cat", "a.txt"], []),
+        (["chmod", "600", "a.txt"], []),
+        (["touch", "a.txt"], []),
+        (["mkfifo", "pipe.txt"], []),
+        (["ln", "-s", ".", "loop"], []),
+        (["ln", "a.txt", "b.txt"], [("created", "b.txt")]),
+        (["rm", "a.txt"], [("deleted", "a.txt")]),
+    ],
+)
+def test_one_real_change_is_one_event(watching, command, expected):
+    tool(*command, cwd=watching.home.inbox)
+    assert seen(watching) == expected
+
+
+def test_an_edit_that_keeps_size_and_mtime_is_found(watching):
+    path, before = watching.home.inbox / "a.txt", (watching.home.inbox / "a.txt").stat()
+    watching.registry.stop()
+    path.write_text("two\n")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    watching.registry.start()
+    assert seen(watching) == [("modified", "a.txt")]
+
+
+def test_rsync_and_unzip(watching, home):
+    (home.path / "from/deep").mkdir(parents=True)
+    (home.path / "from/deep/old.txt").write_text("from long ago")
+    os.utime(home.path / "from/deep/old.txt", (1, 1))
+    with zipfile.ZipFile(home.path / "z.zip", "w") as archive:
+        archive.writestr("z/y/x.txt", "zipped")
+    tool("rsync", "-a", "from/", "inbox/", cwd=home.path)
+    tool("unzip", "../z.zip", cwd=home.inbox)
+    assert seen(watching) == [("created", "deep/old.txt"), ("created", "z/y/x.txt")]
+
+
+def test_git_checkout(watching, home):
+    def git(*arguments):
+        tool("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *arguments, cwd=home.inbox)
+
+    git("init", "-b", "first")
+    git("add", ".")
+    git("commit", "-m", "first")
+    git("checkout", "-b", "second")
+    home.drop("a.txt")
+    home.drop("d/n.txt")
+    git("add", ".")
+    git("commit", "-m", "second")
+    assert seen(watching) == [("created", "d/n.txt"), ("modified", "a.txt")]
+    git("checkout", "first")
+    assert seen(watching) == [("deleted", "d/n.txt"), ("modified", "a.txt")]
+
+
+def test_folders_moved_in_within_and_out(watching, home):
+    (home.path / "box/inner").mkdir(parents=True)
+    (home.path / "box/inner/b.txt").write_text("b")
+    (home.path / "box").rename(home.inbox / "box")
+    assert seen(watching) == [("created", "box/inner/b.txt")]
+    (home.inbox / "box").rename(home.inbox / "crate")
+    watching.settle()
+    assert watching.events[0].features["moved_from"] == str(home.inbox / "box/inner/b.txt")
+    assert seen(watching) == [("created", "crate/inner/b.txt"), ("deleted", "box/inner/b.txt")]
+    (home.inbox / "crate").rename(home.path / "crate")
+    assert seen(watching) == [("deleted", "crate/inner/b.txt")]
+
+
+def test_a_writer_that_was_paused_before_the_start_is_waited_for(home, bench):
+    started = bench()
+    started.registry.stop()
+    with (home.inbox / "a.pdf").open("wb", buffering=0) as writer:
+        writer.write(b"half")
+        started.registry.start()
+        started.clock.advance("4m")
+        assert not started.events
+        writer.write(b" and the rest")
+    (wake,) = started.settle()
+    assert wake.changes[0].features["size_bytes"] == 17
+
+
+def test_a_file_that_keeps_growing_is_never_reported_as_done(home, bench):
+    home.configure('[retina]\nstill_changing = "10s"\n[prefrontal]\ncooldown = 0\n' + HOMEWORK)
+    started = bench()
+    with (home.inbox / "log.pdf").open("wb", buffering=0) as writer:
+        for _ in range(16):
+            writer.write(b"more")
+            started.after("10s")
+        assert [event.features.get("still_changing") for event in started.events] == [True, True]
+        assert [wake.question.endswith("(The file is still changing.)") for wake in started.wakes] == [True, True]
+    (done,) = started.settle()
+    assert (done.changes[0].delta_type, "still_changing" in done.changes[0].features) == ("created", False)
+
+
+def test_include_and_exclude_are_relative_to_the_watched_folder(home, bench):
+    home.configure(module("m", files='include = ["*.pdf", "notes/"]\nexclude = ["filed/", "/top.pdf", "inbox/"]'))
+    started = bench()
+    for name in ("a.pdf", "a.txt", "notes/a.txt", "filed/a.pdf", "x/filed/a.pdf", "top.pdf", "x/top.pdf"):
+        home.drop(name)
+    assert started.woken() == ["a.pdf", "notes/a.txt", "x/top.pdf"]
+    assert "include or exclude" in started.registry.why(home.inbox / "filed/a.pdf")["note"]
+    assert started.registry.status()["funnel"]["stopped_at_retina"] == 4
+
+
+def test_ignore_adds_to_the_built_in_names_and_can_take_one_back(home, bench):
+    home.configure('[retina]\nignore = ["build/", "!*.tmp"]\n' + EVERYTHING)
+    started = bench()
+    for name in ("build/a", "node_modules/a", ".git/a", "a.part", "~$a.docx", "a.tmp", "sedan.pdf"):
+        home.drop(name)
+    assert started.woken() == ["a.tmp", "sedan.pdf"]
+    assert "it is ignored" in started.registry.why(home.inbox / "build/a")["note"]
+
+
+def test_pulses_own_files_are_no_changes(home, bench):
+    sink = '[sinks.file]\ntype = "jsonl"\npath = "inbox/wakes.jsonl"'
+    home.config.write_text(f'state_dir = "inbox/state"\n{EVERYTHING}{sink}')
+    started = bench()
+    home.drop("a.txt")
+    assert seen(started) == [("created", "a.txt")]
+    until((home.inbox / "wakes.jsonl").exists)
+    assert seen(started) == []
+
+
+def test_content_that_has_had_its_wake_can_be_filed_in_silence(home, bench):
+    started = bench()
+    path = home.drop("a.pdf")
+    assert started.woken() == ["a.pdf"]
+    for folder in ("sorted", "archive"):
+        (home.inbox / folder).mkdir()
+        path = path.rename(home.inbox / folder / "a.pdf")
+        assert started.woken() == []
+    assert "only moved" in started.registry.why(path)["verdicts"][0]["reason"]
+    shutil.copy2(path, home.inbox / "copy.pdf")
+    assert started.woken() == ["copy.pdf"]
+
+
+def test_a_rename_to_a_relevant_name_wakes(home, bench):
+    started = bench()
+    path = home.drop("download.bin")
+    assert started.woken() == []
+    path.rename(home.inbox / "hw.pdf")
+    assert started.woken() == ["hw.pdf"]
+
+
+def test_the_same_content_under_a_new_name_is_new_unless_it_moved(home, bench):
+    started = bench()
+    os.utime(home.drop("a.pdf", "same"), (1, 1))
+    assert started.woken() == ["a.pdf"]
+    (home.inbox / "a.pdf").unlink()
+    home.drop("b.pdf", "same")
+    assert started.woken() == ["b.pdf"]

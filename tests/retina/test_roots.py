@@ -1,0 +1,152 @@
+"""Watched folders that come, go and can't be watched. The real program is used where only its own timers will do."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from pulse_actors import PulseClient, PulseRegistry
+from pulse_actors.retina import files, watchers
+from tests.support import HOMEWORK, JSONL, PROGRAM, QUICK, module, until
+
+DELETIONS = 'delta_types = ["created", "modified", "deleted"]'
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def root_health(home):
+    with PulseClient.from_toml(home.config) as client:
+        return next(f"{p['state']}: {p['detail']}" for p in client.status()["health"] if p["kind"] == "root")
+
+
+def in_namespace(script):
+    """A command that runs the program as root of new user and mount namespaces, after `script`."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "sh", "-c", script], check=False).returncode:
+        pytest.skip("needs user namespaces")
+    return ["unshare", "-Urm", "sh", "-c", f'{script} && exec "$@"', "sh", *PROGRAM]
+
+
+def test_a_root_that_is_missing_deleted_and_renamed(home, daemon):
+    home.configure(QUICK + "cooldown = 0\n" + module("m", files=DELETIONS) + JSONL)
+    home.inbox.rmdir()
+    daemon()
+    assert root_health(home).startswith("degraded: it does not exist")
+    (home.path / "new").mkdir()
+    (home.path / "new/a").write_text("a")
+    (home.path / "new").rename(home.inbox)
+    until(lambda: home.woken() == ["a"])
+
+    home.inbox.rename(home.path / "away")
+    until(lambda: root_health(home).startswith("degraded"))
+    (home.path / "away/b").write_text("b")
+    (home.path / "away").rename(home.inbox)
+    until(lambda: home.woken() == ["a", "b"])
+
+    shutil.rmtree(home.inbox)
+    until(lambda: root_health(home).startswith("degraded"))
+    assert home.woken() == ["a", "b"]
+    home.drop("a", "a")
+    until(lambda: home.woken() == ["a", "b", "b"])
+    home.drop("c")
+    until(lambda: home.woken() == ["a", "b", "b", "c"])
+
+
+def test_a_folder_moved_out_and_straight_back_is_still_watched(home, daemon):
+    home.configure(QUICK + HOMEWORK + JSONL)
+    (home.inbox / "one/deep").mkdir(parents=True)
+    daemon()
+    (home.inbox / "one").rename(home.path / "out").rename(home.inbox / "two")
+    for name in ("two/deep/a.pdf", "two/deep/b.pdf"):
+        home.drop(name)
+        until(lambda name=name: name in home.woken())
+    assert len(home.woken()) == 2
+
+
+def test_symlinked_and_nested_roots_give_one_event_under_one_name(home, bench):
+    (home.inbox / "sub").mkdir()
+    (home.path / "alias").symlink_to("inbox")
+    home.configure(module("outer", "alias") + module("inner", "inbox/sub/") + module("twin", "inbox"))
+    started = bench()
+    home.drop("sub/a")
+    assert sorted(wake.module_id for wake in started.settle()) == ["inner", "outer", "twin"]
+    assert [event.location for event in started.events] == [str(home.path / "alias/sub/a")]
+    assert len(started.registry.why(home.inbox / "sub/a")["verdicts"]) == 3
+
+
+def test_only_what_the_config_newly_covers_is_passed_over(home, bench):
+    home.configure('[retina]\nignore = ["*.log"]\n' + module("m", "inbox/sub"))
+    home.drop("sub/there-from-the-start")
+    bench().registry.stop()
+    for name in ("sub/while-stopped", "sub/was-ignored.log", "was-outside"):
+        home.drop(name)
+    home.configure(module("m"))
+    started = bench()
+    assert started.woken() == ["sub/while-stopped"]
+    assert "was there before" in started.registry.why(home.inbox / "was-outside")["note"]
+
+
+def test_newly_ignored_files_are_not_deletions(home, bench):
+    home.configure(module("m", files=DELETIONS))
+    home.drop("a.log")
+    home.drop("build/a")
+    bench().registry.stop()
+    home.configure('[retina]\nignore = ["*.log", "build/"]\n' + module("m", files=DELETIONS))
+    assert bench().woken() == []
+
+
+def test_poll_needs_no_events(home, daemon):
+    home.configure(QUICK.replace("[retina]", '[retina]\npoll = "inbox"') + HOMEWORK + JSONL)
+    daemon()
+    assert root_health(home) == "ok: polled"
+    home.drop("deep/a.pdf")
+    assert until(home.woken) == ["deep/a.pdf"]
+
+
+@linux_only
+def test_polling_takes_over_when_watches_run_out(home, daemon):
+    home.configure(QUICK + HOMEWORK + JSONL)
+    daemon(command=in_namespace("echo 5 > /proc/sys/user/max_inotify_watches"))
+    assert root_health(home) == "ok: "
+    for number in range(10):
+        (home.inbox / str(number)).mkdir()
+    until(lambda: "max_user_watches" in root_health(home))
+    names = [home.drop(f"{number}/a.pdf") for number in range(10)]
+    until(lambda: len(home.woken()) == len(names))
+
+
+@linux_only
+def test_an_empty_mount_point_is_not_everything_deleted(home, daemon):
+    home.configure(QUICK + module("m", files=DELETIONS) + JSONL)
+    covered = in_namespace(f"mount -t tmpfs none {home.inbox}")
+    home.drop("a")
+    daemon().stop()
+    running = daemon(command=covered)
+    assert "looks unmounted" in root_health(home)
+    running.stop()
+    daemon()
+    home.drop("b")
+    assert until(home.woken) == ["b"]
+
+
+@linux_only
+@pytest.mark.parametrize("locked", ["", "sub"])
+def test_an_unreadable_folder_is_degraded_until_it_can_be_read(home, daemon, locked):
+    home.configure(QUICK + module("m", files=DELETIONS) + JSONL)
+    home.drop("sub/a")
+    powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    daemon(command=[*powerless, *PROGRAM])
+    (home.inbox / locked).chmod(0)
+    until(lambda: "degraded" in root_health(home))
+    (home.inbox / locked).chmod(0o700)
+    until(lambda: root_health(home) == "ok: ")
+    home.drop("sub/b")
+    assert until(home.woken) == ["sub/b"]
+
+
+def test_the_portable_watcher_sends_hints_too(home, monkeypatch):
+    monkeypatch.setattr(files, "system_watcher", watchers.ObserverWatcher)
+    home.configure(QUICK + HOMEWORK + JSONL)
+    with PulseRegistry.from_toml(home.config):
+        home.drop("deep/a.pdf")
+        assert until(home.woken) == ["deep/a.pdf"]

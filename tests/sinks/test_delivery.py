@@ -1,0 +1,224 @@
+"""Retries, refusals, routing and plugins."""
+
+import json
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pulse_actors import InputError, Outcome, PulseClient, Refused, RetryLater, SinkActor
+from pulse_actors.sinks.jsonl import JsonlSink
+from tests.support import HOMEWORK, JSONL, QUICK, module, until
+
+SLOW_TICKS = '[retina]\ntick = "1d"\n'
+
+
+def scripted(bench, act, **options):
+    """Add a sink that calls `act`, and return its list of (seconds since now, wake)."""
+    calls, start = [], bench.clock.now()
+
+    class Scripted(SinkActor):
+        def deliver(self, question):
+            calls.append((bench.clock.now() - start, question))
+            return act(question)
+
+    bench.registry.add_sink("scripted", Scripted, **options)
+    return calls
+
+
+def raising(*errors):
+    """Raises these in turn, and then succeeds."""
+    left = list(errors)
+
+    def act(_):
+        if left:
+            raise left.pop(0)
+
+    return act
+
+
+def sink_status(bench):
+    return next(sink for sink in bench.registry.status()["sinks"] if sink["name"] == "scripted")
+
+
+def wake_for(bench, name):
+    bench.emit(name)
+    (wake,) = bench.settle()
+    return wake
+
+
+def test_a_failing_sink_backs_off_with_the_same_wake_and_delays_no_other(bench):
+    started = bench()
+    calls = scripted(started, raising(OSError("down"), SystemExit(3), KeyboardInterrupt(), RetryLater(after=90)))
+    wake = wake_for(started, "a.pdf")
+    assert sink_status(started) | {"name": ""} == {
+        "name": "",
+        "state": "degraded",
+        "detail": "OSError: down",
+        "waiting": 1,
+        "refused": 0,
+    }
+    started.after("1h")
+    assert [round(at - calls[0][0]) for at, _ in calls] == [0, 1, 3, 7, 97]
+    assert {question.to_json() for _, question in calls} == {wake.to_json()}
+    assert (sink_status(started)["state"], sink_status(started)["waiting"]) == ("ok", 0)
+
+
+def test_wakes_wait_in_order_through_an_outage_and_a_restart(bench):
+    started, up, received = bench(), threading.Event(), []
+    scripted(started, lambda question: received.append(question) if up.is_set() else 1 / 0)
+    wakes = [wake_for(started, f"{number}.pdf") for number in range(4)]
+    started.after("1h")
+    started.restart()
+    up.set()
+    started.after("10m")
+    assert received == wakes
+
+
+def test_a_wake_that_always_fails_does_not_block_the_rest(bench):
+    started, received = bench(), []
+    scripted(started, lambda question: sys.exit() if "bad" in question.question else received.append(question))
+    wakes = [wake_for(started, name) for name in ("bad.pdf", "a.pdf", "b.pdf")]
+    started.after("1m")
+    assert received == wakes[1:]
+
+
+def test_a_sink_that_comes_back_is_still_held_to_the_caps(home, bench):
+    home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 2\n{HOMEWORK}")
+    started = bench()
+    calls = scripted(started, raising(RetryLater(after=5 * 3600)))
+    for number in range(5):
+        wake_for(started, f"{number}.pdf")
+        started.after("40m")
+    started.after("5h")
+    assert [round(at / 3600) for at, _ in calls] == [0, 5, 5, 6, 6, 7]
+
+
+def test_quiet_hours_hold_retries(home, bench):
+    home.configure(f'timezone = "UTC"\n{SLOW_TICKS}[prefrontal]\nquiet_hours = ["12:01", "14:00"]\n{HOMEWORK}')
+    started = bench()
+    calls = scripted(started, raising(RetryLater(after=120)))
+    wake_for(started, "a.pdf")
+    started.after("3h")
+    assert [round(at / 60) for at, _ in calls] == [0, 120]
+
+
+@pytest.mark.parametrize(
+    ("errors", "reason"),
+    [
+        ([Refused("no such channel")], "no such channel"),
+        ([OSError(), OSError("x")], "gave up after 2 tries: OSError: x"),
+    ],
+)
+def test_a_refusal_is_kept_until_it_is_retried_by_hand(home, bench, errors, reason):
+    home.configure(f'retention = "1d"\n{SLOW_TICKS}{HOMEWORK}')
+    started = bench()
+    calls = scripted(started, raising(*errors), max_attempts=2)
+    refused = wake_for(started, "a.pdf")
+    started.after("1m")
+    wake_for(started, "b.pdf")
+    started.after("3d")
+    assert reason in sink_status(started)["detail"]
+    assert [wake["id"] for wake in started.registry.wakes()] == [refused.id]
+    assert started.registry.status()["funnel"]["seen"] == 1
+    assert started.registry.retry(refused.id) == 1
+    started.settle()
+    assert calls[-1][1] == refused
+    assert sink_status(started)["state"] == "ok"
+
+
+def test_a_hung_sink_delays_no_other_and_shows_in_status(bench):
+    started, release = bench(), threading.Event()
+    calls = scripted(started, lambda _: release.wait())
+    try:
+        for name in ("a.pdf", "b.pdf"):
+            started.emit(name)
+            started.clock.advance("2m")
+        assert (len(started.wakes), len(calls)) == (2, 1)
+        assert "delivering one wake for 4 min" in sink_status(started)["detail"]
+    finally:
+        release.set()
+    started.settle()
+    assert len(calls) == 2
+
+
+def test_a_returned_outcome_is_kept_with_its_reply_as_text(bench):
+    started = bench(outcome=Outcome(reply="done\x1b[0m" + "!" * 20_000))
+    reply = started.registry.wake(wake_for(started, "a.pdf").id)["reply"]
+    assert reply.startswith(r"done\x1b[0m!")
+    assert len(reply) == 8000
+
+
+def test_routes_and_handlers(home, bench):
+    home.configure('[clusters.a]\nsinks = "file"\n' + module("a", "inbox/a") + module("b", "inbox/b") + JSONL)
+    started, decisions = bench(), []
+    started.registry.on_escalation(lambda _: sys.exit("a handler's trouble is its own"))
+    started.registry.on_escalation(decisions.append)
+    started.emit("a/1")
+    started.emit("b/1")
+    assert started.woken() == ["b/1"]
+    assert sorted(home.woken()) == ["a/1", "b/1"]
+    assert [decision.id for decision in decisions] == [wake["id"] for wake in home.wakes()]
+
+
+def test_a_new_sink_starts_from_now(bench):
+    started = bench()
+    wake_for(started, "a.pdf")
+    calls = scripted(started, print)
+    later = wake_for(started, "b.pdf")
+    assert [question for _, question in calls] == [later]
+
+
+def test_a_sink_by_entry_point_with_a_secret(home, daemon, monkeypatch):
+    (home.path / "site/chat-1.dist-info").mkdir(parents=True)
+    (home.path / "site/chat-1.dist-info/METADATA").write_text("Name: chat\nVersion: 1\n")
+    (home.path / "site/chat-1.dist-info/entry_points.txt").write_text("[pulse_actors.sinks]\nchat = chat:Chat\n")
+    (home.path / "site/chat.py").write_text(
+        "from pulse_actors import SinkActor\n"
+        "class Chat(SinkActor):\n"
+        "    class Options(SinkActor.Options):\n"
+        "        token: str\n"
+        "    def deliver(self, question):\n"
+        "        raise PermissionError(f'{len(self.options.token)} {self.options.token}')\n"
+    )
+    home.configure(QUICK + HOMEWORK + '[sinks.c]\ntype = "chat"\ntoken = "${CHAT_TOKEN}"')
+    with monkeypatch.context() as environment:
+        environment.setenv("PYTHONPATH", str(home.path / "site"))
+        assert "sinks.c.token: the environment variable CHAT_TOKEN is not set" in home.run("check", status=2).stderr
+        environment.setenv("CHAT_TOKEN", "hunter2")
+        running = daemon()
+    home.drop("a.pdf")
+    until(lambda: "PermissionError: 7 ***" in home.run("status").stdout)  # which has neither plugin nor secret
+    assert "hunter2" not in running.log
+    assert b"hunter2" not in home.stored()
+
+
+@pytest.mark.parametrize(("left", "kept"), [(slice(40), 0), (slice(-1), 0), (slice(None), 0), (None, 1)])
+def test_jsonl_ends_with_whole_lines_and_each_wake_once(bench, tmp_path, left, kept):
+    wake, path = wake_for(bench(), "a.pdf"), tmp_path / "out.jsonl"
+    path.write_text((wake.to_json() + "\n")[left] if left else '"someone else\'s last line"')
+    sink = JsonlSink()
+    sink.options = JsonlSink.Options(path=path)
+    sink.open()
+    sink.deliver(wake)
+    assert [json.loads(line) for line in path.read_text().split("\n")[:-1]][kept:] == [wake.to_dict()]
+
+
+def test_one_client_gets_each_claim_and_an_unanswered_one_returns(home, bench):
+    home.configure(HOMEWORK + '[sinks.q]\ntype = "queue"\nturn = "5m"')
+    started = bench()
+    first, second = wake_for(started, "a.pdf"), wake_for(started, "b.pdf")
+    assert (started.registry.claim(), started.registry.claim("q")) == (first, None)
+    started.after("5m")
+    assert started.registry.claim() == first
+    started.registry.record_outcome(first.id)
+
+    def claim(_):
+        with PulseClient.from_toml(home.config) as client:
+            return client.claim()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(filter(None, pool.map(claim, range(8)))) == [second]
+    with pytest.raises(InputError, match="name a queue sink"):
+        started.registry.claim("agent")

@@ -1,0 +1,30 @@
+import shutil
+import subprocess
+import sys
+
+from tests.support import REPOSITORY, until
+
+EXAMPLES = REPOSITORY / "examples"
+
+
+def test_embedding():
+    done = subprocess.run([sys.executable, EXAMPLES / "embedding.py"], capture_output=True, text=True, check=True)
+    (line,) = done.stdout.splitlines()
+    assert line.endswith("hw3.pdf. Is it homework?")
+    assert not done.stderr
+
+
+def test_custom_sink(home, daemon):
+    shutil.copytree(EXAMPLES / "custom_sink", home.path, dirs_exist_ok=True)
+    daemon()
+    paper, todo = home.drop("paper.pdf"), home.path / "todo.md"
+    assert until(lambda: todo.exists() and todo.read_text()).startswith(f"- [ ] Is {paper} worth reading? (")
+
+
+def test_custom_source(home, daemon):
+    shutil.copytree(EXAMPLES / "custom_source", home.path, dirs_exist_ok=True)
+    running = daemon()
+    (home.path / "spool").mkdir()
+    (home.path / "spool" / "42.ticket").write_text("The printer is jammed")
+    until(lambda: "Ticket 42 has come in" in running.output)
+    assert home.json("wakes")[0]["changes"][0]["features"] == {"text": "The printer is jammed"}

@@ -1,0 +1,114 @@
+"""Crashes, a full disk and damaged state."""
+
+import contextlib
+import resource
+import sqlite3
+import sys
+
+import pykka
+import pytest
+
+from benchmarks import chaos
+from pulse_actors.limbic.model import ClusterModel
+from tests.support import HOMEWORK, JSONL, QUICK, until
+
+
+def test_kills_under_load_lose_and_double_nothing(tmp_path):
+    result = chaos.kills(tmp_path, count=6, seed=7)
+    assert result.files > 0
+    assert (result.lost, result.doubled, result.unwanted) == (0, 0, 0)
+
+
+def test_an_overflow_of_the_kernels_queue_loses_nothing(tmp_path):
+    result = chaos.overflow(tmp_path, 8000)  # three events a file, against a queue of 16,384
+    assert (result.lost, result.doubled, result.unwanted) == (0, 0, 0)
+
+
+def test_each_actor_is_restarted_with_changes_at_every_stage(home, bench):
+    started = bench()
+    for number, actor in enumerate(pykka.ActorRegistry.get_all()):
+        home.drop(f"settling{number}.pdf")
+        started.emit(f"batching{number}.pdf")
+        started.clock.advance(0.1)
+        actor.stop()
+        started.emit(f"meanwhile{number}.pdf")
+        expected = [f"{stage}{number}.pdf" for stage in ("batching", "meanwhile", "settling")]
+        assert started.woken("10m") == expected, actor
+    assert number >= 12
+    assert {part["state"] for part in started.registry.status()["health"]} == {"ok"}
+
+
+def test_a_host_that_stops_all_actors_does_no_harm(home, bench):
+    started = bench()
+    pykka.ActorRegistry.stop_all()
+    home.drop("a.pdf")
+    assert started.woken() == ["a.pdf"]
+
+
+def test_a_change_that_crashes_its_cluster_is_set_aside_and_can_be_retried(home, bench, monkeypatch):
+    score = ClusterModel.score
+
+    def fragile(model, windows, **arguments):
+        if any("poison" in window[-1].location for window in windows):
+            raise ArithmeticError("a bug")
+        return score(model, windows, **arguments)
+
+    started = bench()
+    with monkeypatch.context() as patch:
+        patch.setattr(ClusterModel, "score", fragile)
+        for name in ("a.pdf", "poison.pdf", "z.pdf"):
+            home.drop(name)
+        assert started.woken() == ["a.pdf", "z.pdf"]
+    assert "ArithmeticError: a bug" in started.health("message")["detail"]
+    assert "set aside" in started.registry.why(home.inbox / "poison.pdf")["verdicts"][0]["summary"]
+    assert started.registry.retry() == 1
+    assert started.woken() == ["poison.pdf"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_changes_made_while_the_disk_is_full_come_once_there_is_room(home, daemon):
+    home.configure(QUICK + HOMEWORK + JSONL)
+    running = daemon()
+    _, most = resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (30_000, most))
+    home.drop("a.pdf")
+    until(lambda: "state.db: the disk is full" in running.log)
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (most, most))
+    until(home.woken)
+    home.drop("b.pdf")
+    assert until(lambda: home.woken()[1:]) == ["b.pdf"]
+    running.stop()
+
+
+def sql(statement):
+    def spoil(path):
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            connection.execute(statement)
+
+    return spoil
+
+
+@pytest.mark.parametrize("name", ["state.db", "training_data.db"])
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda path: path.write_bytes(b"not a database" * 100), "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-8192] + b"\xff" * 8192), "is damaged"),
+        (sql("PRAGMA user_version = 99"), "is in a newer format"),
+        (sql("PRAGMA application_id = 7"), "belongs to another program"),
+    ],
+)
+def test_a_store_that_cannot_be_used_is_named_and_left_alone(home, bench, name, spoil, complaint):
+    bench().registry.close()
+    path = home.path / ".pulse" / name
+    spoil(path)
+    before = path.read_bytes()
+    assert f"{path} {complaint}" in home.run(status=1, timeout=60).stderr
+    assert path.read_bytes() == before
+
+
+def test_a_second_daemon_is_turned_away(home, daemon):
+    daemon()
+    assert "another pulse-actors is running" in home.run(status=1, timeout=60).stderr
+    home.drop("a.pdf")
+    assert until(home.woken) == ["a.pdf"]

@@ -1,0 +1,172 @@
+"""Learning, end to end: from a label through the trainer's process to the next wake."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from pulse_actors import InputError, PulseClient
+from pulse_actors.messages import file_event
+from pulse_actors.testing import VirtualClock
+from tests.support import HOMEWORK, JSONL, QUICK, module, until
+
+CALM = '[retina]\ntick = "1h"\n[clusters.academic]\nexplore = 0\n' + HOMEWORK
+
+
+def forecast(bench, name):
+    return bench.registry.why(bench.home.inbox / name)["forecast"][0]
+
+
+def judge(bench, name, useful):
+    """Let the file arrive, and label its wake if it has one."""
+    bench.emit(name)
+    for wake in bench.after("5m"):
+        bench.registry.record_feedback(wake.id, useful)
+    bench.after("20m")
+
+
+def test_invoices_fall_silent_through_restarts_and_edits_until_a_reset(home, bench):
+    home.configure(CALM.replace('cluster = "academic"', 'cluster = "academic"\nalways = "invoice_urgent*"'))
+    started = bench()
+    for number in range(10):
+        judge(started, f"invoice_{number:02}.pdf", False)
+        judge(started, f"hw{number:02}.pdf", True)
+    started.emit("invoice_urgent.pdf")
+    assert started.woken() == ["invoice_urgent.pdf"]
+    started.registry.stop()
+
+    home.configure(CALM.replace(".docx", ".odt") + module("newcomer", "elsewhere", 'cluster = "academic"'))
+    started = bench(clock=started.clock)
+    started.emit("invoice_77.pdf")
+    started.emit("hw77.pdf")
+    assert started.woken() == ["hw77.pdf"]
+    explanation = home.run("why", "inbox/invoice_77.pdf").stdout
+    assert "stopped at the limbic layer" in explanation
+    assert "against a threshold of 0.65" in explanation
+    assert "'invoice' in the name: down" in explanation
+
+    home.run("model", "reset", "academic")
+    started.settle()
+    started.emit("invoice_78.pdf")
+    assert started.woken() == ["invoice_78.pdf"]
+
+
+def test_misses_reported_while_the_daemon_is_down_are_learned_at_its_start(home, daemon):
+    home.configure(QUICK + HOMEWORK + JSONL)
+    running = daemon()
+    names = [str(home.drop(name)) for name in ("essay.odt", "lab report.odt", "notes3.odt")]
+    until(lambda: sorted(miss["location"] for miss in home.json("wakes", "--near-misses")) == names)
+    running.stop()
+    for name in names:
+        assert "applies at its next start" in home.run("missed", name).stdout
+    daemon()
+    with PulseClient.from_toml(home.config) as client:
+        until(lambda: client.why(home.inbox / "new.odt")["forecast"][0]["would_wake"], timeout=120)
+    for number in range(50):  # the cluster's actor reloads a moment after the weights are saved
+        path = home.drop(f"thesis{number}.odt")
+        if until(lambda path=path: [v for v in home.json("why", path)["verdicts"] if v["score"]])[0]["score"] != 0.35:
+            break
+    assert until(home.woken) == [path.name]
+    assert [line["report_if_missed"] for line in map(json.loads, home.run("export").stdout.splitlines())][:3] == [
+        True
+    ] * 3
+
+
+def test_explicit_feedback_overrides_a_trained_implicit_label_and_silence_is_no_label(home, bench):
+    home.configure(CALM)
+    started = bench()
+    started.emit("report1.pdf")
+    (wake,) = started.settle()
+    started.registry.record_outcome(wake.id)
+    started.after("2h")
+    assert forecast(started, "report2.pdf")["score"] == 0.8
+    started.registry.record_outcome(wake.id, acted=False)
+    started.settle()
+    assert forecast(started, "report2.pdf")["score"] < 0.8
+    started.registry.record_feedback(wake.id, useful=True)
+    started.registry.record_outcome(wake.id, acted=False)
+    started.settle()
+    assert forecast(started, "report2.pdf")["score"] > 0.8
+
+
+def test_missed_ticks_on_sundays_bring_one_wake_on_the_next(home, bench):
+    home.configure('timezone = "UTC"\n' + CALM.replace('"1h"', '"20m"'))
+    started = bench(clock=VirtualClock(datetime(2026, 1, 4, 9, 10, tzinfo=UTC)))
+    for week in range(3):
+        started.clock.suspend("7d" if week else 0)
+        started.registry.report_missed("tick")
+    started.after("12h")
+    assert [f"{wake.created_at:%a %p}" for wake in started.after("7d")] == ["Sun AM"]
+
+
+def test_exploration_stays_within_its_bounds(home, bench):
+    home.configure(CALM.replace("explore = 0", "explore = 1"))
+    started = bench()
+
+    def day():
+        for number in range(60):
+            started.emit(f"{started.clock.now()}-{number}.{'odt' if number % 2 else 'mp3'}")
+        return started.after("1d")
+
+    assert day() == []
+    judge(started, "hw1.pdf", True)
+    for _ in range(2):
+        assert [(wake.kind, wake.change_count, wake.changes[0].location[-3:]) for wake in day()] == [
+            ("explore", 1, "odt")
+        ] * 2
+
+
+def test_a_label_for_something_unknown_is_refused(home, bench):
+    started = bench()
+    started.emit("a.pdf")
+    (wake,) = started.settle()
+    with pytest.raises(InputError, match=r"b\.pdf is not in wake"):
+        started.registry.record_feedback(wake.id, True, [home.inbox / "b.pdf"])
+    assert "there is no wake 'nope'" in home.run("outcome", "nope", "acted", status=2).stderr
+    assert "no module watches" in home.run("missed", "elsewhere/a.pdf", status=2).stderr
+    assert "did you mean 'academic'?" in home.run("model", "reset", "acadmic", status=2).stderr
+
+
+def write_trace(home, count):
+    events = [
+        file_event(f"{home.inbox}/{'hw' if n % 2 else 'invoice_'}{n}.pdf", "created", 9000, 1767614400 + 900 * n)
+        for n in range(count)
+    ]
+    lines = [json.dumps(event.to_dict() | {"useful": "/hw" in event.location}) + "\n" for event in events]
+    (home.path / "trace.jsonl").write_text("".join(lines))
+    return lines
+
+
+def test_replay_learns_and_touches_nothing(home):
+    write_trace(home, 120)
+    report = home.json("replay", "trace.jsonl", "--decisions", "out.jsonl")
+    assert report["always_wake"]["f1"] == report["fingerprint_only"]["f1"] == pytest.approx(2 / 3)
+    assert report["this_config"]["f1"] > 0.9
+    decisions = [json.loads(line) for line in (home.path / "out.jsonl").read_text().splitlines()]
+    assert (len(decisions), decisions[0]) == (120, {"score": 0.8, "woke": True})
+    assert home.json("replay", "trace.jsonl", "--no-learning")["this_config"] == report["fingerprint_only"]
+    assert sorted(path.name for path in home.path.iterdir()) == ["inbox", "out.jsonl", "pulse.toml", "trace.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda line: line[:50] + "\n", "not one JSON object"),
+        (lambda line: line.replace("false", '"no"'), "useful should be true, false or null"),
+        (lambda line: line.replace('"timestamp"', '"time"'), "an event's timestamp"),
+    ],
+)
+def test_a_bad_trace_line_is_named_by_its_number(home, spoil, complaint):
+    lines = write_trace(home, 3)
+    (home.path / "trace.jsonl").write_text(f"{lines[0]}\n{lines[1]}{spoil(lines[2])}")
+    assert f"trace.jsonl: line 4: {complaint}" in home.run("replay", "trace.jsonl", status=2).stderr
+
+
+def test_an_export_replays(home, bench):
+    home.configure(CALM.replace("explore = 0", "learn = false"))
+    started = bench()
+    for name, useful in (("a.odt", True), ("b.pdf", True), ("c.pdf", False), ("d.pdf", True)):
+        judge(started, name, useful)
+    (home.path / "trace.jsonl").write_text(home.run("export").stdout)
+    assert [line["useful"] for line in started.registry.export()] == [None, True, False, True]
+    assert home.json("replay", "trace.jsonl")["this_config"]["precision"] == 0.5
