@@ -3,6 +3,7 @@
 python -m benchmarks.performance [PART]...
 """
 
+import compileall
 import contextlib
 import os
 import statistics
@@ -176,6 +177,7 @@ def dashboard() -> None:
 PARTS = {part.__name__: part for part in (start, idle, score, latency, burst, large, clusters, year, dashboard)}
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(plan.__file__).parents[1], quiet=1)  # as pip does for any installed package
     for name in sys.argv[1:] or PARTS:
         print(PARTS[name].__doc__, flush=True)
         PARTS[name]()
