@@ -22,6 +22,7 @@ from pulse_actors.text import describe
 
 IDLE = 20.0
 """Seconds for which the child waits for more labels."""
+FIRST_BACKOFF = 5.0
 LONGEST_BACKOFF = 3600.0
 
 
@@ -133,7 +134,7 @@ class TrainerActor(Actor):
         context = self.actor_context
         self._idle = context.call_later(IDLE, self._end_child, real=True)
         if self._problem:
-            self._backoff = min(max(2 * self._backoff, 5.0), LONGEST_BACKOFF)
+            self._backoff = min(max(2 * self._backoff, FIRST_BACKOFF), LONGEST_BACKOFF)
             context.health.report("trainer", "learning", "degraded", f"{self._problem}; the labels are kept")
             self._retry.after(self._backoff)
             return

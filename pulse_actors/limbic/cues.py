@@ -34,6 +34,8 @@ class Token(NamedTuple):
     bucket: int
     value: float
     """The larger it is, the sooner the token gets credit or blame for a label."""
+    of_kind: bool
+    """Whether it depends on the event's own kind."""
 
 
 class Facts(NamedTuple):
@@ -112,8 +114,8 @@ def hashed(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "surrogatepass")) * 0x9E3779B1 >> 16 & 0xFFFF
 
 
-def _token(phrase: str, value: float, key: str = "") -> Token:
-    return Token(phrase, hashed(key or phrase) % BUCKETS, value)
+def _token(phrase: str, value: float, key: str = "", *, of_kind: bool = False) -> Token:
+    return Token(phrase, hashed(key or phrase) % BUCKETS, value, of_kind)
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -151,9 +153,9 @@ def _place(folder: str, depth: int, kind: str, relevance: str) -> Iterator[Token
     what = _plural(kind)
     yield _token("changes in general", 0.3)
     yield _token(f"what the fingerprint calls {relevance}", 0.7)
-    yield _token(what, 1.25)
+    yield _token(what, 1.25, of_kind=True)
     yield _token(f"in {folder}/", 0.7)
-    yield _token(f"{what} in {folder}/", 0.85)
+    yield _token(f"{what} in {folder}/", 0.85, of_kind=True)
     below = [end for end, character in enumerate(folder + "/") if character in ("/", os.sep) and end >= depth]
     for end in below[:4]:
         yield _token(f"in {folder[:end]}/", 0.55, f"under {folder[:end]}")
@@ -161,7 +163,7 @@ def _place(folder: str, depth: int, kind: str, relevance: str) -> Iterator[Token
 
 def _delta(kind: str, delta: str) -> Iterator[Token]:
     yield _token(f"being {delta}", 0.25)
-    yield _token(f"being {delta}", 0.25, f"{delta} {kind}")
+    yield _token(f"being {delta}", 0.25, f"{delta} {kind}", of_kind=True)
 
 
 def _clock(weekday: int, hour: int) -> Iterator[Token]:
@@ -193,7 +195,7 @@ def _magnitude(quarters: float) -> Iterator[Token]:
 def _after(mark: str, kind: str, same_folder: bool, same_location: bool) -> Iterator[Token]:
     phrase = f"straight after {_plural(mark)}"
     yield _token(phrase, 0.55)
-    yield _token(phrase, 0.55, f"{kind} after {mark}")
+    yield _token(phrase, 0.55, f"{kind} after {mark}", of_kind=True)
     where = "to the same location" if same_location else "in the same folder" if same_folder else "elsewhere"
     yield _token(f"straight after a change {where}", 0.45)
 

@@ -17,7 +17,7 @@ from pulse_actors.limbic.memory import NOTES, Memory
 from pulse_actors.limbic.mood import LATEST, Mood, Verdict
 from pulse_actors.limbic.network import Network
 from pulse_actors.limbic.sequence import Lstm, encode
-from pulse_actors.limbic.weights import LINEAR_SIZE, Weights
+from pulse_actors.limbic.weights import GATE_SCALE, LINEAR_SIZE, Weights
 from pulse_actors.store.training import MAX_EXAMPLES, Example
 
 STRIDE = 4
@@ -91,7 +91,7 @@ class Learner:
 
         The linear part takes it as one more input, so the LSTM sways scores only as far as it has proved right.
         """
-        return self._lstm.run(self._lstm.project(sequence.numpy()), [range(self._size)])[0]
+        return GATE_SCALE * self._lstm.run(self._lstm.project(sequence.numpy()), [range(self._size)])[0]
 
     def _train_network(self) -> None:
         """The LSTM learns what the tokens leave unexplained."""

@@ -1,5 +1,6 @@
 """The linear part in torch: logistic regression on the remembered examples, moved by one step for each label."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -15,10 +16,12 @@ MISTAKES = 0.03
 """The share of labels that are taken to be slips."""
 REHEARSED = 8
 REHEARSAL_ENDS = 150
-"""How many complaints are rehearsed without their names, and after how many labels that ends."""
+"""How many examples are rehearsed in each vaguer form, and after how many labels that ends."""
 PATIENCE = 0.25
 DOUBT = 5.0
 """The running error on similar examples that is put down to chance, and how fast trust falls beyond it."""
+NAMESAKE = 0.6
+"""How alike two examples are for sharing one word."""
 PASSES = 2
 
 
@@ -57,14 +60,24 @@ def revised(memory: Memory, weights: Tensor, new: int) -> Memory:
     surprise = torch.cat((memory.surprise[:-new], errors))
     age = memory.age + errors.square().mean() * (memory.tick == memory.tick[-1])
     age[-new:] = 0
+    memory = replace(memory, age=age, surprise=surprise)
+    if abs(error := float(errors.mean())) < PATIENCE:
+        return memory
 
+    likeness = _likeness(memory, latest, weights) * memory.weight.clamp(max=1)
+    evidence = likeness * torch.exp((likeness.cumsum(1) - likeness.sum(1, keepdim=True)) / 3)  # the last three or so
+    trends = evidence @ surprise / (evidence.sum(1) + 0.5) * math.copysign(1, error)
+    doubt = DOUBT * abs(error) * ((trends - PATIENCE).clamp(min=0)[:, None] * likeness).amax(0)
+    return replace(memory, trust=memory.trust * torch.exp(-doubt * (memory.useful != memory.useful[-1])))
+
+
+def _likeness(memory: Memory, latest: Inputs, weights: Tensor) -> Tensor:
+    """How like the latest each example is, from 0 to 1: a row for all its tokens, and one for each in its name."""
+    new, names = len(latest.values), int(memory.names[-1])
     overlap = Inputs.of(memory).times(latest.spread(torch.ones(new)) * _variances(weights))
-    likeness = (overlap / overlap[-new:].mean()).clamp(0, 1).square() * memory.weight.clamp(max=1)
-    evidence = likeness * torch.exp((likeness.cumsum(0) - likeness.sum()) / 3)  # the last three or so like it
-    trend = evidence @ surprise / (evidence.sum() + 0.5) * errors[-1].sign()
-    doubt = DOUBT * (trend - PATIENCE).clamp(min=0) * errors.mean().abs()
-    trust = memory.trust * torch.exp(-doubt * likeness * (memory.useful != memory.useful[-1]))
-    return replace(memory, age=age, trust=trust, surprise=surprise)
+    overall = (overlap / overlap[-new:].mean()).clamp(0, 1).square()
+    shared = memory.buckets[:, : int(memory.names.max())] == memory.buckets[-1, :names, None, None]
+    return torch.cat((overall[None], NAMESAKE * shared.any(2)))
 
 
 def step(memory: Memory, weights: Tensor, labels: int) -> Tensor:
@@ -97,19 +110,23 @@ def _variances(weights: Tensor) -> Tensor:
 
 
 def _rehearsed(memory: Memory, labels: int) -> tuple[Inputs, Tensor, Tensor, Tensor]:
-    """The examples, then the latest complaints again with no name and the prior as their label.
+    """The examples, and some of them again in vaguer forms with the prior as their label.
 
-    That keeps a complaint about one name from silencing the rest. It fades as labels mount.
+    The latest complaints come without their names, so that one about a name doesn't silence the rest. The latest
+    of all come without name or kind, so that a lesson about a kind stays with it. This fades as labels mount.
     """
     counts = memory.counts()
     if labels >= REHEARSAL_ENDS:
         return Inputs.of(memory), memory.prior, memory.useful, counts
-    rows = torch.nonzero((memory.useful == 0) & (memory.names > 0)).flatten()[-REHEARSED:]
-    nameless = Inputs.of(memory, rows)
-    nameless.values[torch.arange(memory.values.shape[1]) < memory.names[rows, None]] = 0
+    named = torch.nonzero(memory.names).flatten()
+    complaints, latest = named[memory.useful[named] == 0][-REHEARSED:], named[-REHEARSED:]
+    rows, cut = torch.cat((complaints, latest)), torch.cat((memory.names[complaints], memory.kinds[latest]))
+    vague = Inputs.of(memory, rows)
+    vague.values[torch.arange(memory.values.shape[1]) < cut[:, None]] = 0
+    shares = torch.tensor([1.0] * len(complaints) + [0.5] * len(latest)) * (1 - labels / REHEARSAL_ENDS) ** 3
     return (
-        Inputs(*map(torch.cat, zip(Inputs.of(memory), nameless, strict=True))),
+        Inputs(*map(torch.cat, zip(Inputs.of(memory), vague, strict=True))),
         torch.cat((memory.prior, memory.prior[rows])),
         torch.cat((memory.useful, memory.prior[rows].sigmoid())),
-        torch.cat((counts, counts[rows] * (1 - labels / REHEARSAL_ENDS) ** 3)),
+        torch.cat((counts, counts[rows] * shares)),
     )

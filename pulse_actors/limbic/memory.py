@@ -18,7 +18,7 @@ LENIENCE = 0.7
 """Added to the logit of the chance of being useful, so that an even chance scores just over the default threshold."""
 MISS_WEIGHT = 2.5
 """What a fresh report of a miss counts for. It stands for the misses that nobody reported."""
-MISS_FADES = 2.0
+MISS_FADES = 4.0
 """The age at which that extra weight has mostly gone: by then the wakes that it caused speak for themselves."""
 HALF_LIFE = 22.0
 """The age at which an example counts half."""
@@ -35,7 +35,8 @@ class Memory:
     buckets: Tensor
     values: Tensor
     names: Tensor
-    """How many of the leading tokens come from the name."""
+    kinds: Tensor
+    """The name's tokens come first and the kind's next. These are where each run ends."""
     prior: Tensor
     useful: Tensor
     weight: Tensor
@@ -56,20 +57,22 @@ class Memory:
         for example, window in zip(examples, windows, strict=True):
             last = window[-1]
             names = [token for cue in name_cues(last) for token in tokens_of(cue)]
-            rows.append(names + [token for cue in setting_cues(window) for token in tokens_of(cue)])
+            setting = [token for cue in setting_cues(window) for token in tokens_of(cue)]
+            specific = names + [token for token in setting if token.of_kind]
+            rows.append(specific + [token for token in setting if not token.of_kind])
             # No module watches it any more: it still teaches about its name and kind, from an even start.
             prior = last.matches[0].prior if last.matches else 0.5
             logit = math.log(prior / (1 - prior)) - LENIENCE
             missed, tick = example.kind == "missed", last.event.source == "time"
-            columns.append((len(names), logit, example.useful, example.weight, missed, tick))
+            columns.append((len(names), len(specific), logit, example.useful, example.weight, missed, tick))
         shape = len(rows), max(map(len, rows), default=0)
         buckets, values = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
         for place, row in enumerate(rows):
-            _, buckets[place, : len(row)], values[place, : len(row)] = zip(*row, strict=True)
+            _, buckets[place, : len(row)], values[place, : len(row)], _ = zip(*row, strict=True)
         return cls(
             torch.from_numpy(buckets),
             torch.from_numpy(values),
-            *torch.tensor(columns, dtype=torch.float32).reshape(-1, 6).T,
+            *torch.tensor(columns, dtype=torch.float32).reshape(-1, 7).T,
             context=torch.zeros(len(rows), CONTEXT_SIZE),  # type: ignore[misc]
             age=torch.zeros(len(rows)),
             trust=torch.ones(len(rows)),

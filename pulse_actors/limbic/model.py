@@ -13,7 +13,7 @@ from pulse_actors.fingerprints import Cluster
 from pulse_actors.limbic.cues import Cue, Facts, name_cues, setting_cues, tokens_of
 from pulse_actors.limbic.mood import Mood, Verdict
 from pulse_actors.limbic.sequence import Floats, Lstm
-from pulse_actors.limbic.weights import ENCODING, GATE, MOOD, Weights
+from pulse_actors.limbic.weights import ENCODING, GATE, GATE_SCALE, MOOD, Weights
 from pulse_actors.limbic.windows import WindowReader
 from pulse_actors.messages import Factor, RelevanceScore, Window
 from pulse_actors.store.training import TrainingStore
@@ -82,7 +82,7 @@ class _Correction:
     def __init__(self, cluster: Cluster, weights: Weights) -> None:
         linear = weights["linear"]
         self.reader = WindowReader(cluster, Lstm(weights))
-        self._gate = float(linear[GATE])
+        self._gate = GATE_SCALE * float(linear[GATE])
         self._mood = Mood([Verdict(*row) for row in weights["verdicts"].tolist()])
         self._mood_weights: list[float] = linear[MOOD].tolist()
         self._worth = lru_cache(maxsize=512)(partial(_worth, linear))
@@ -105,12 +105,12 @@ class _Correction:
 
 
 def _worth(linear: Floats, cue: Cue) -> float:
-    return sum([linear.item(bucket) * value for _, bucket, value in tokens_of(cue)])
+    return sum([linear.item(bucket) * value for _, bucket, value, _ in tokens_of(cue)])
 
 
 def _phrases(linear: Floats, cue: Cue) -> list[tuple[str, float]]:
     pushes: dict[str, float] = defaultdict(float)
-    for phrase, bucket, value in tokens_of(cue):
+    for phrase, bucket, value, _ in tokens_of(cue):
         pushes[phrase] += linear.item(bucket) * value
     return [(phrase, push) for phrase, push in pushes.items() if abs(push) >= FAINT]
 

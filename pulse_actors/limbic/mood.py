@@ -28,16 +28,18 @@ class Verdict(NamedTuple):
 
 class Mood:
     def __init__(self, verdicts: Sequence[Verdict]) -> None:
-        self.verdicts = ordered = sorted(verdicts[-LATEST:])
+        ordered = sorted(verdicts[-LATEST:])
+        # The first labels often come in a row and all alike, and are about the events rather than the moment.
+        self._scale = scale = 0.5 * (len(ordered) / LATEST) ** 2
         self._newest = ordered[-1].when if ordered else 0.0
-        self._runs = [0.45 * sum(verdict.sign for verdict in ordered[-run:]) / run for run in _RUNS]
+        self._runs = [scale * sum(verdict.sign for verdict in ordered[-run:]) / run for run in _RUNS]
         self._by_folder = {verdict.folder: verdict for verdict in ordered}
-        self._by_location = {verdict.location: 0.45 * verdict.sign for verdict in ordered}
+        self._by_location = {verdict.location: scale * verdict.sign for verdict in ordered}
         self._fades = []
         for fade in _FADES:
             shares = [math.exp((verdict.when - self._newest) / fade) for verdict in ordered]
             signed = sum(share * verdict.sign for share, verdict in zip(shares, ordered, strict=True))
-            self._fades.append((fade, 0.55 * signed, sum(shares)))
+            self._fades.append((fade, scale * signed, sum(shares)))
 
     def values(self, facts: Facts) -> list[float]:
         """MOOD_SIZE averages of the latest labels: by count, by age, in the same folder and at the same location."""
@@ -48,7 +50,8 @@ class Mood:
             left = math.exp(-age / fade)
             values.append(signed * left / (total * left + 0.5))
         if near := self._by_folder.get(hashed(facts.folder)):
-            values += 0.45 * near.sign, 0.55 * near.sign * math.exp(-abs(event.timestamp - near.when) / _FADES[1])
+            sign = self._scale * near.sign
+            values += sign, sign * math.exp(-abs(event.timestamp - near.when) / _FADES[1])
         else:
             values += 0.0, 0.0
         values.append(self._by_location.get(hashed(event.location), 0.0))

@@ -79,6 +79,10 @@ class TrainingStore:
             for verdict in by_wake.values():
                 self._add(cluster, {pack(example.event): example for example in verdict}, whole_wake)
 
+    def check(self) -> None:
+        """Raises StoreError if the file is damaged."""
+        self._db.check()
+
     def untrained(self) -> list[str]:
         """The clusters whose weights are behind their labels."""
         rows = self._db.rows(

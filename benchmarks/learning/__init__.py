@@ -1,0 +1,1 @@
+"""How well Pulse learns, measured through the real replay: `python -m benchmarks.learning`."""
