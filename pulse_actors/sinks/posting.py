@@ -1,0 +1,61 @@
+"""What the HTTP sinks share: a checked URL, and what each status means for a wake."""
+
+import contextlib
+import email.utils
+import time
+from collections.abc import Mapping
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
+
+from pulse_actors.errors import Refused, RetryLater
+from pulse_actors.sinks.base import SinkActor
+from pulse_actors.transport import http
+
+_FINAL = (400, 410, 413, 415, 422)
+"""Other failures lie with the server or the config, and the wake goes out once they are mended."""
+_HINTS = {
+    401: "check the secret or token",
+    403: "check the secret or token",
+    404: "check the url",
+    405: "check the url",
+}
+
+
+def _checked(url: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url.strip()
+    raise ValueError("should start with http:// or https:// and name a host, with a valid port if any")
+
+
+Url = Annotated[str, AfterValidator(_checked), Field(repr=False)]
+
+
+def post(sink: SinkActor, url: str, body: bytes, headers: Mapping[str, str], timeout: float) -> http.Response:
+    """A 2xx answer to a JSON body. Anything else raises what `deliver` should."""
+    headers = {"content-type": "application/json", **headers}
+    answer = http.request("POST", url, headers=headers, body=body, timeout=timeout, abort=sink.stopping)
+    if answer.ok:
+        return answer
+    hint = (
+        "redirects aren't followed, so give the final url" if 300 <= answer.status < 400 else _HINTS.get(answer.status)
+    )
+    words = "" if "html" in answer.headers.get("content-type", "") else answer.text
+    words = " ".join(sink.sink_spec.plugin.secrets.hide(words).split())[:200]  # masked before a cut can halve it
+    reason = answer.summary + (f" ({hint})" if hint else "") + (f": {words}" if words else "")
+    if answer.status in _FINAL:
+        raise Refused(reason)
+    if (wait := _wait(answer.headers.get("retry-after", "").strip())) > 0:
+        raise RetryLater(wait, reason)
+    raise http.HttpError(reason)
+
+
+def _wait(retry_after: str) -> float:
+    with contextlib.suppress(ValueError):
+        return float(retry_after)
+    with contextlib.suppress(ValueError, OverflowError):
+        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0

@@ -1,0 +1,159 @@
+"""`type = "redis"`: wakes on a stream that a pool of workers shares, and their outcomes on a stream back.
+
+Redis acknowledges a write before it is on disk, so the store remembers each wake until the workers are done
+with it. A receipt is written together with its entry. If the receipt is gone, the server has lost both, and
+the wake is added again.
+"""
+
+import importlib.util
+import logging
+import socket
+import uuid
+from typing import Annotated, Any
+
+from pydantic import Field, SecretStr, field_validator
+
+from pulse_actors.errors import InputError, RetryLater
+from pulse_actors.messages import ScopedQuestion
+from pulse_actors.options import Count
+from pulse_actors.sinks import replies
+from pulse_actors.sinks.base import SinkActor
+from pulse_actors.text import printable
+
+log = logging.getLogger(__name__)
+
+PERIOD = 0.5
+TIMEOUT = 5
+
+_ADD = """
+if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 1 then return 1 end
+if redis.call('XLEN', KEYS[1]) >= tonumber(ARGV[5]) then return 0 end
+local entry = redis.call('XADD', KEYS[1], '*', 'id', ARGV[1], 'daemon', ARGV[2], 'reply_to', ARGV[3], 'wake', ARGV[4])
+redis.call('HSET', KEYS[2], ARGV[1], entry)
+return 1
+"""
+
+
+def connect(url: SecretStr) -> Any:
+    """A client that answers in text. It makes its connection at the first command."""
+    import redis
+
+    return redis.Redis.from_url(
+        url.get_secret_value(),
+        protocol=2,
+        decode_responses=True,
+        encoding_errors="backslashreplace",
+        socket_timeout=TIMEOUT,
+        socket_connect_timeout=TIMEOUT,
+    )
+
+
+class RedisSink(SinkActor):
+    class Options(SinkActor.Options):
+        url: SecretStr
+        stream: Annotated[str, Field(min_length=1)] = "pulse:wakes"
+        max_length: Count = 1000
+        """At this many entries, further wakes wait in the store."""
+
+        @field_validator("url")
+        @classmethod
+        def _usable(cls, url: SecretStr) -> SecretStr:
+            if not importlib.util.find_spec("redis"):
+                raise ValueError('this sink needs the redis extra: pip install ".[redis]"')
+            try:
+                connect(url).close()
+            except (ValueError, TypeError):
+                raise ValueError("should be a URL such as redis://HOST:6379/0, rediss://… or unix://…") from None
+            return url
+
+    options: Options
+
+    def open(self) -> None:
+        self._store = self.sink_spec.store
+        with self._store.transaction():
+            self._daemon = self._store.marks.get("daemon") or f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
+            self._store.marks.put("daemon", "", self._daemon)
+        self._outcomes = f"{self.options.stream}:outcomes:{self._daemon}"
+        self._receipts = f"{self.options.stream}:receipts:{self._daemon}"
+        self._ledger = f"redis/{self.name}"
+        self._redis = connect(self.options.url)
+        self._troubled = False
+        if hasattr(self, "actor_context"):  # `sinks test` runs no actor
+            self.actor_context.poll(PERIOD, self._tend)
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def deliver(self, question: ScopedQuestion) -> None:
+        if not self._add(question):
+            raise RetryLater(
+                2, f"{self.options.stream} is at its max_length of {self.options.max_length:,}; is a worker reading it?"
+            )
+        self._store.marks.put(self._ledger, question.id, True)
+
+    def _add(self, question: ScopedQuestion) -> bool:
+        """False if the stream is full. A wake that is in it already is not added twice."""
+        fields = question.id, self._daemon, self._outcomes, question.to_json(), self.options.max_length
+        return bool(self._redis.eval(_ADD, 2, self.options.stream, self._receipts, *fields))
+
+    def _tend(self) -> None:
+        import redis
+
+        health = self.actor_context.health
+        try:
+            self._read_outcomes()
+            self._settle()
+        except redis.RedisError as error:
+            if not self._troubled:
+                health.report("sink", self.name, "degraded", self.sink_spec.plugin.explain(error))
+            self._troubled = True
+        else:
+            if self._troubled:
+                health.report("sink", self.name)
+            self._troubled = False
+
+    def _read_outcomes(self) -> None:
+        """Only this daemon reads the stream, and deletes what it has recorded. So its start is the position."""
+        for entry, fields in self._redis.xrange(self._outcomes, count=200):
+            if self.stopping.is_set():
+                return
+            try:
+                if not (verdict := replies.json_object(fields.get("outcome", ""))):
+                    raise InputError('its field outcome should be JSON such as {"acted": true}')
+                self.report(fields.get("id", ""), replies.outcome_from(verdict))
+            except InputError as error:
+                log.warning("sink %s: outcome %s was not usable: %s", self.name, entry, printable(str(error)))
+            self._redis.xdel(self._outcomes, entry)
+
+    def _settle(self) -> None:
+        """Delete the entries that the workers are done with, and add those that the server has lost."""
+        if not (remembered := self._store.marks.all(self._ledger)):
+            return
+        receipts: dict[str, str] = self._redis.hgetall(self._receipts)
+        if done := self._acknowledged(receipts):
+            for wake_id in done:
+                self._store.marks.drop(self._ledger, wake_id)
+            self._redis.pipeline().xdel(self.options.stream, *done.values()).hdel(self._receipts, *done).execute()
+        lost = {wake_id: self._store.outbox.find(wake_id) for wake_id in remembered.keys() - receipts.keys()}
+        for wake_id, wake in sorted(lost.items(), key=lambda pair: pair[1].seq if pair[1] else 0):
+            if not wake or wake.answered is not None:
+                self._store.marks.drop(self._ledger, wake_id)
+            elif self.stopping.is_set() or not self._add(wake.question):
+                return
+            else:
+                log.warning("sink %s: the server had lost wake %s, which was added again", self.name, wake_id)
+
+    def _acknowledged(self, receipts: dict[str, str]) -> dict[str, str]:
+        """Those that every consumer group has read and acknowledged. With no group, none."""
+        stream = self.options.stream
+        groups = self._redis.xinfo_groups(stream) if self._redis.exists(stream) else []
+        for group in groups:
+            read = _position(group["last-delivered-id"])
+            pending = self._redis.xpending_range(stream, group["name"], "-", "+", 10**9) if group["pending"] else []
+            busy = {each["message_id"] for each in pending}
+            receipts = {id_: entry for id_, entry in receipts.items() if _position(entry) <= read and entry not in busy}
+        return receipts if groups else {}
+
+
+def _position(entry: str) -> tuple[int, ...]:
+    return tuple(map(int, entry.split("-")))

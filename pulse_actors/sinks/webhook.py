@@ -1,0 +1,56 @@
+"""`type = "webhook"`: a POST in the Standard Webhooks format, which Hermes takes too."""
+
+import base64
+import hmac
+import json
+import time
+
+from pydantic import SecretStr, field_validator
+
+from pulse_actors.messages import Outcome, ScopedQuestion
+from pulse_actors.options import Period
+from pulse_actors.sinks import replies
+from pulse_actors.sinks.base import SinkActor
+from pulse_actors.sinks.posting import Url, post
+
+
+class WebhookSink(SinkActor):
+    class Options(SinkActor.Options):
+        url: Url
+        secret: SecretStr | None = None
+        timeout: Period = 30
+
+        @field_validator("secret")
+        @classmethod
+        def _usable(cls, secret: SecretStr | None) -> SecretStr | None:
+            if secret is not None and not _key(secret):
+                raise ValueError("is empty")
+            return secret
+
+    options: Options
+
+    def deliver(self, question: ScopedQuestion) -> Outcome | None:
+        wake = question.to_dict()
+        body = json.dumps({"type": "pulse.wake", "timestamp": wake["created_at"], "data": wake}).encode()
+        now = str(int(time.time()))
+        headers = {"webhook-id": question.id, "webhook-timestamp": now}
+        if self.options.secret:
+            signature = hmac.digest(_key(self.options.secret), f"{question.id}.{now}.".encode() + body, "sha256")
+            headers["webhook-signature"] = "v1," + base64.b64encode(signature).decode()
+        answer = replies.json_object(post(self, self.options.url, body, headers, self.options.timeout).body)
+        if replies.states_outcome(answer):
+            return replies.outcome_from(answer)
+        if answer.get("status") == "ignored":  # Hermes has started no agent, so no outcome will follow
+            return Outcome(reply=f"The receiver ignored this wake: {json.dumps(answer)}")
+        return None
+
+
+def _key(secret: SecretStr) -> bytes:
+    text = secret.get_secret_value().strip()
+    if not text.startswith("whsec_"):
+        return text.encode("utf-8", "surrogateescape")
+    encoded = text.removeprefix("whsec_").rstrip("=")
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        raise ValueError("starts with whsec_, so the rest should be base64") from None
