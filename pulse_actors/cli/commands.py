@@ -28,8 +28,8 @@ COMMANDS = {
     "sinks": "operating",
     "doctor": "operating",
     "service": "operating",
-    "mcp": "servers",
-    "web": "servers",
+    "mcp": "mcp",
+    "web": "web",
 }
 """Each with the module that defines it under that name. A module is imported only when it is needed."""
 

@@ -1,0 +1,26 @@
+"""`mcp`."""
+
+import asyncio
+import importlib.util
+import signal
+from pathlib import Path
+
+import click
+
+from pulse_actors.cli.common import config_option, connect
+from pulse_actors.errors import InputError
+
+
+@click.command()
+@config_option
+def mcp(config: Path) -> None:
+    """Serve wakes and pulses to an MCP client on stdio."""
+    if not importlib.util.find_spec("mcp"):
+        raise InputError('this command needs the mcp extra: pip install ".[mcp]"')
+    client = connect(config)
+
+    from pulse_actors.mcp.server import serve
+
+    # The SDK reads on a thread that an interrupt can't end, and every write to the store is a transaction.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve(client))

@@ -1,0 +1,116 @@
+import asyncio
+import json
+import os
+import subprocess
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.hosts.kit import use_sink, without
+from tests.support import PROGRAM
+
+
+def session(home, **options):
+    arguments = [*PROGRAM[1:], "mcp", "-c", str(home.config)]
+    return Client(StdioServerParameters(command=PROGRAM[0], args=arguments), **options)
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result
+    return json.loads(result.content[0].text)
+
+
+def test_an_agents_day(home, daemon):
+    use_sink(home, type="queue")
+    daemon()
+
+    async def day():
+        async with session(home) as client:
+            waiting = asyncio.create_task(call(client, "wait_for_wake", timeout=120))
+            assert await call(client, "list_pulses") == {"pulses": []}
+            assert not waiting.done()
+            file = home.drop(os.fsdecode("Übung\u202e".encode() + b"\xff.pdf"))
+            wake = (await waiting)["wake"]
+            assert wake["changes"][0]["location"] == str(file)
+            assert "has no outcome yet" in (await call(client, "claim_wake"))["note"]
+            await call(client, "record_outcome", wake_id=wake["id"], acted=None, reply="Filed.")
+
+            await call(client, "memory_written", namespace="/mem/homework/", key="due_date", value={"day": 9})
+            wake = (await call(client, "wait_for_wake"))["wake"]
+            why = await call(client, "why", location="/mem/homework/due_date")
+            assert why["verdicts"][0]["wake_id"] == wake["id"]
+            await call(client, "record_outcome", wake_id=wake["id"], acted=False)
+            assert await call(client, "report_missed", location=str(home.inbox / "a.odt")) == {"clusters": ["academic"]}
+
+    asyncio.run(day())
+    assert [(wake["acted"], wake["reply"]) for wake in home.json("wakes")] == [(False, None), (None, "Filed.")]
+
+
+def test_the_pulse_tools_and_bad_calls_need_neither_daemon_nor_secrets(home, bench, server):
+    expected = bench(start=False).registry.tools()
+    use_sink(home, type="webhook", url=server.url(), secret="${NOT_SET}")
+    faults = [
+        ("claim_wake", {}, "there is no queue"),
+        ("claim_wakes", {}, "did you mean 'claim_wake'"),
+        ("wait_for_wake", {"timeout": -1}, "timeout: should be greater"),
+        ("record_outcome", {"wake_id": "x", "acted": True}, "there is no wake 'x'"),
+        ("record_outcome", {"id": "x"}, "wake_id: is required"),
+        ("set_pulse", {"id": "x"}, "set_pulse needs type"),
+    ]
+
+    async def use():
+        async with session(home, mode="legacy") as client:
+            listed = (await client.list_tools()).tools
+            assert [tool.model_dump(include={"name", "description", "input_schema"}) for tool in listed[:6]] == expected
+            assert all(tool.description and tool.input_schema["type"] == "object" for tool in listed[6:])
+            for tool, arguments, message in faults:
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error
+                assert message in result.content[0].text
+            pulse = await call(client, "set_pulse", id="s", type="script", instruction="true", interval=60)
+            assert pulse["awaiting_approval"]
+
+    asyncio.run(use())
+
+
+def test_one_of_two_clients_gets_a_wake_and_neither_silence_nor_a_cancelled_wait_loses_it(home, daemon):
+    use_sink(home, type="queue")
+    daemon()
+
+    async def compete():
+        async with session(home) as one, session(home) as other:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(call(one, "wait_for_wake", timeout=120), 0.3)
+            waits = [asyncio.create_task(call(client, "wait_for_wake", timeout=60)) for client in (one, other)]
+            home.drop("1.pdf")
+            (won,), (lost,) = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            use_sink(home, type="queue", turn=0.5)
+            await call(one, "record_outcome", wake_id=won.result()["wake"]["id"], acted=None)
+            home.drop("2.pdf")
+            unanswered = (await lost)["wake"]
+            assert "2.pdf" in unanswered["question"]
+            assert (await call(other, "wait_for_wake"))["wake"] == unanswered
+
+    asyncio.run(compete())
+
+
+def test_it_ends_with_its_input_even_during_a_wait(home):
+    use_sink(home, type="queue")
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "wait_for_wake", "arguments": {"timeout": 3600}}},
+    ]
+    lines = "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
+    assert "pulse-actors" in home.run("mcp", input=lines, timeout=60).stdout
+
+
+def test_without_the_extra(home):
+    def run(*arguments):
+        return subprocess.run([*without("mcp"), *arguments], cwd=home.path, capture_output=True, text=True, check=False)
+
+    assert "MCP client" in run("--help").stdout
+    done = run("mcp")
+    assert (done.returncode, done.stderr) == (2, 'error: this command needs the mcp extra: pip install ".[mcp]"\n')
