@@ -152,6 +152,9 @@ class Secrets:
         """Hide `secret` too, and the password inside it if it is a URL."""
         self._values.update((secret, repr(secret)[1:-1], *re.findall(r"://[^/:@]*:([^/]+)@", secret)))
 
+    def include(self, other: "Secrets") -> None:
+        self._values |= other._values
+
     def hide(self, text: str) -> str:
         for secret in sorted(self._values, key=len, reverse=True):
             if len(secret) >= 4:  # anything shorter would blot out ordinary words

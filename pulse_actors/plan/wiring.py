@@ -1,5 +1,6 @@
 """A plan with its plugins loaded and its routes checked: all that a topology needs."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,6 +75,10 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
     problems += [f"{plan.where}sinks.{name}: this name is reserved" for name in known & added.listeners.keys()]
     if problems:
         raise ConfigError(problems)
+    # An agent inherits the whole environment, so one sink's reply can hold another's secret.
+    secrets = [sink.secrets for sink in sinks.values()]
+    for own, other in itertools.product(secrets, secrets + [source.secrets for source in sources.values()]):
+        own.include(other)
     return Wiring(plan.with_modules(added.modules.values()), sinks, sources, added)
 
 

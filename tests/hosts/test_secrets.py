@@ -1,0 +1,37 @@
+from pulse_actors import PulseClient
+from tests.hosts.kit import script, table
+from tests.support import HOMEWORK, QUICK, until
+
+SECRETS = {name: f"hunter2-{name.lower()}-{'z' * 300}" for name in ("SIGNING", "ROUTE", "TOKEN", "ARGUMENT", "REDIS")}
+
+
+def test_no_secret_is_shown_or_stored_even_when_the_other_side_repeats_it(home, daemon, server, monkeypatch):
+    for name, value in SECRETS.items():
+        monkeypatch.setenv(name, value)
+    server.routes["/hook"] = lambda handler: handler.answer(handler.path, 500)
+    server.routes["/hooks/agent"] = lambda handler: handler.answer(handler.headers["authorization"], 400)
+    script(home.path / "talk.py", f"print('env:', *(os.environ[name] for name in {[*SECRETS]}))")
+    script(home.path / "fail.py", "sys.exit(sys.argv[1] + ' and ' + os.environ['TOKEN'])")
+    sinks = [
+        table("hook", type="webhook", url=server.url("/hook?key=${ROUTE}"), secret="${SIGNING}"),
+        table("claw", type="openclaw", url=server.url(), token="${TOKEN}"),
+        table("talk", type="command", command=["./talk.py"]),
+        table("fail", type="command", command=["./fail.py", "${ARGUMENT}"], max_attempts=1),
+        table("pool", type="redis", url=f"unix://:${{REDIS}}@{home.path}/socket"),
+    ]
+    home.configure(QUICK + HOMEWORK + "".join(sinks))
+    running = daemon()
+    home.drop("hw.pdf")
+    with PulseClient.from_toml(home.config) as client:
+        (wake,) = until(client.wakes)
+        until(lambda: all(each["error"] or each["state"] == "done" for each in client.wake(wake["id"])["deliveries"]))
+    commands = {"check": 0, "status": 0, f"wakes {wake['id']}": 0, "doctor": 1, "service": 0, "sinks test talk": 0}
+    results = [home.run(*command.split(), status=status) for command, status in commands.items()]
+    running.stop()
+    shown = running.log + "".join(done.stdout + done.stderr for done in results)
+    stored = b"".join(file.read_bytes() for file in (home.path / ".pulse").rglob("*") if file.is_file())
+    for echo in ("env: *** *** *** *** ***", "key=***", "Bearer ***", "*** and ***"):
+        assert echo in shown
+        assert echo.encode() in stored
+    assert "hunter2" not in shown
+    assert b"hunter2" not in stored
