@@ -107,7 +107,7 @@ def _watch_limit(needed: int) -> Iterator[Finding]:
         limit = int(WATCH_LIMIT.read_text())
     except (OSError, ValueError):  # only Linux has one
         return
-    detail = f"{count(needed, 'folder')} to watch, of the {limit:,} that all your programs may"
+    detail = f"{count(needed, 'folder')} to watch; all your programs share a limit of {limit:,}"
     if needed <= limit // 2:
         yield Finding("ok", "watch limit", detail)
         return
@@ -191,7 +191,8 @@ def _store(plan: Plan) -> Iterator[Finding]:
     for part in (*status["health"], *({"kind": "sink"} | sink for sink in status["sinks"])):
         if part["state"] in ("degraded", "down"):
             state: State = "problem" if part["state"] == "down" else "warning"
-            yield Finding(state, f"{part['kind']} {part['name']}", part["detail"], "the daemon's log says more")
+            fix = "mend that; `pulse-actors sinks test` tries it" if part["kind"] == "sink" else "see the daemon's log"
+            yield Finding(state, f"{part['kind']} {part['name']}", part["detail"], fix)
 
 
 def _linger() -> Iterator[Finding]:

@@ -122,7 +122,8 @@ def doctor(config: Path, as_json: bool) -> None:
             say(printable(f"{finding.state:<8} {finding.subject}: {finding.detail}", 4000))
             if finding.fix:
                 say(printable(f"{'':<8} fix: {finding.fix}", 4000))
-        say(f"\n{count(problems, 'problem')} would stop it working." if problems else "\nNothing stands in its way.")
+        warnings = sum(finding.state == "warning" for finding in findings)
+        say(f"\n{count(problems, 'problem')}, {count(warnings, 'warning')}.")
     sys.exit(2 if faults else 1 if problems else 0)
 
 

@@ -47,7 +47,8 @@ class CommandSink(SinkActor):
     options: Options
 
     def open(self) -> None:
-        for trouble in filter(None, (obstacle(self.options), exposure(self.options, self.sink_spec.watched()))):
+        blocked = obstacle(self.options) if hasattr(self, "actor_context") else None  # `sinks test` is about to say so
+        for trouble in filter(None, (blocked, exposure(self.options, self.sink_spec.watched()))):
             log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide("; ".join(trouble)))
 
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
@@ -91,7 +92,8 @@ class CommandSink(SinkActor):
         fate = "reported an error" if finished.ok else finished.summary
         if finished.cut_short == "timed out":
             fate += f" after {self.options.timeout:g} s"
-        last = " ".join(self.sink_spec.plugin.secrets.hide(words).split())[-300:]  # masked before a cut can halve it
+        words = " ".join(self.sink_spec.plugin.secrets.hide(words).split())  # masked before a cut can halve it
+        last = words if len(words) <= 300 else f"…{words[-300:]}"
         return f"{os.path.basename(self.options.command[0])} {fate}: {last}".removesuffix(": ")
 
     @contextlib.contextmanager

@@ -23,7 +23,8 @@ from pulse_actors.text import printable
 log = logging.getLogger(__name__)
 
 PERIOD = 0.5
-TIMEOUT = 5
+TIMEOUT = 1.2
+"""A call can't be aborted, so it has to end within the time that a stop allows."""
 
 _ADD = """
 if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 1 then return 1 end
@@ -61,7 +62,8 @@ class RedisSink(SinkActor):
             if not importlib.util.find_spec("redis"):
                 raise ValueError('this sink needs the redis extra: pip install ".[redis]"')
             try:
-                connect(url).close()
+                with connect(url) as client:
+                    client.connection_pool.make_connection()  # which checks the query's keys, and doesn't connect
             except (ValueError, TypeError):
                 raise ValueError("should be a URL such as redis://HOST:6379/0, rediss://… or unix://…") from None
             return url

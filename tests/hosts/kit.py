@@ -6,7 +6,7 @@ import sys
 
 from tests.support import HOMEWORK, QUICK, REPOSITORY
 
-NO_TRAINER = "\n[clusters.academic]\nlearn = false\n"
+NO_TRAINER = "\n[clusters.{}]\nlearn = false\n"
 
 
 def table(name="host", **keys):
@@ -14,7 +14,7 @@ def table(name="host", **keys):
 
 
 def use_sink(home, **keys):
-    home.configure(QUICK + HOMEWORK + NO_TRAINER + table(**keys))
+    home.configure(QUICK + HOMEWORK + NO_TRAINER.format("academic") + table(**keys))
 
 
 def script(path, body):
@@ -42,7 +42,7 @@ def recipe(home, name, *replacements):
     for old, new in replacements:
         assert old in text
         text = text.replace(old, new)
-    home.config.write_text(text)
+    home.config.write_text(text + NO_TRAINER.format("assistant"))
 
 
 def without(package):

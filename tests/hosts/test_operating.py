@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from pulse_actors.cli import diagnosis
 from pulse_actors.cli.commands import program
-from tests.hosts.kit import script, table, use_sink
+from tests.hosts.kit import script, table, use_sink, wake_for
 from tests.hosts.stand_ins import Hermes
 from tests.support import HOMEWORK, Home, module
 from tests.transport.server import refusing_port
@@ -64,7 +64,7 @@ def test_sinks_test_on_a_queue_and_on_the_console(home):
 
 def test_the_doctor_passes_a_sound_setup_and_changes_nothing(home, server):
     use_sink(home, type="webhook", url=server.url())
-    assert invoke(home, "doctor").stdout.endswith("Nothing stands in its way.\n")
+    assert invoke(home, "doctor").stdout.endswith("0 problems, 0 warnings.\n")
     assert not (home.path / ".pulse").exists()
     assert not server.seen
 
@@ -89,6 +89,12 @@ def test_the_doctor_finds_every_problem_at_once(home, server):
         f"problem sink d: {home.inbox} can't be written",
     ):
         assert expected in found
+
+
+def test_the_doctor_names_refused_wakes(home, bench, server):
+    use_sink(home, type="webhook", url=server.page("/", status=410))
+    wake_for(bench())
+    assert "warning sink host: 1 wake refused (HTTP 410 Gone)" in complaints(home, 0)
 
 
 def test_the_doctor_on_a_broken_file(home):

@@ -170,8 +170,9 @@ def test_sinks_test_and_doctor(home, broker):
     assert "Redis can't be used" in home.run("doctor", status=1).stdout
 
 
-def test_a_bad_url_is_not_shown(home):
-    use_sink(home, type="redis", url="hunter2@nowhere")
+@pytest.mark.parametrize("url", ["hunter2@nowhere", "unix://{}/socket?pasword=hunter2"])
+def test_a_bad_url_is_not_shown(home, url):
+    use_sink(home, type="redis", url=url.format(home.path))
     with pytest.raises(ConfigError, match="url: should be a URL such as") as caught:
         plan.verify(home.config)
     assert "hunter2" not in str(caught.value)
