@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks import chaos
 from pulse_actors.limbic.model import ClusterModel
+from pulse_actors.retina import memory
 from tests.support import HOMEWORK, JSONL, QUICK, until
 
 
@@ -63,6 +64,18 @@ def test_a_change_that_crashes_its_cluster_is_set_aside_and_can_be_retried(home,
     assert "set aside" in started.registry.why(home.inbox / "poison.pdf")["verdicts"][0]["summary"]
     assert started.registry.retry() == 1
     assert started.woken() == ["poison.pdf"]
+
+
+def test_a_request_that_cannot_be_carried_out_blocks_no_other(bench, monkeypatch):
+    apply, started = memory._apply, bench()
+    with monkeypatch.context() as patch:
+        patch.setattr(memory, "_apply", lambda store, r: 1 / 0 if r.body["key"] == "due_date" else apply(store, r))
+        for key in ("due_date", "last_assignment"):
+            started.registry.memory_written("/mem/homework/", key, "x")
+        assert [wake.changes[0].features["key"] for wake in started.settle()] == ["last_assignment"]
+    assert started.health("message")["detail"].startswith("set aside a memory write")
+    assert started.registry.retry() == 1
+    assert [wake.changes[0].features["key"] for wake in started.settle()] == ["due_date"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -15,6 +16,9 @@ from reactivex import abc
 from reactivex.disposable import Disposable, SingleAssignmentDisposable
 from reactivex.scheduler.scheduler import Scheduler
 from reactivex.typing import AbsoluteTime, RelativeTime
+
+from pulse_actors.errors import StoreError
+from pulse_actors.text import describe
 
 if TYPE_CHECKING:
     from pulse_actors.actors.slot import Slot
@@ -103,6 +107,17 @@ class Context:
         thread = threading.Thread(target=run, name=f"pulse-{self.slot.name}-worker", daemon=True)
         thread.start()
         return thread
+
+    @contextlib.contextmanager
+    def isolated(self, what: str, set_aside: Callable[[], object]) -> Iterator[None]:
+        """For work that is read from the store, and so would crash every restart: report a failure and go on."""
+        try:
+            yield
+        except StoreError:
+            raise
+        except Exception as error:
+            set_aside()
+            self.health.report("message", self.slot.name, "degraded", f"set aside {what}: {describe(error)}")
 
     def close(self) -> None:
         self.stopping.set()

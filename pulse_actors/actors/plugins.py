@@ -40,6 +40,8 @@ class Pluggable(Actor):
         """Release what `open` took."""
 
 
+_PYKKA_HOOKS = ("on_start", "on_receive", "on_stop", "on_failure", "on_begin", "on_mail", "on_end")
+
 P = TypeVar("P", bound=Pluggable)
 
 
@@ -102,6 +104,8 @@ def _find(kind: type[P], named: object, base: Path) -> type[P]:
         raise ValueError(f"{named!r} is not a subclass of {kind.__name__}")
     if not issubclass(found.Options, kind.Options):
         raise ValueError(f"{found.__name__}.Options should inherit from {kind.__name__}.Options")
+    if taken := next((hook for hook in _PYKKA_HOOKS if getattr(found, hook) is not getattr(kind, hook)), None):
+        raise ValueError(f"{found.__name__} overrides {taken}, which its supervision needs; write open or close")
     if (method := found.required_method) and getattr(found, method) is getattr(kind, method):
         raise ValueError(f"{found.__name__} has no {method} method")
     return found

@@ -40,7 +40,7 @@ def run(config: Path, dry: bool) -> None:
         for warning in (wiring or Wiring(loaded, {}, {}, Additions())).warnings():
             log.warning("%s", warning)
         with dry_run(loaded) if dry else PulseRegistry(_plan=loaded):
-            _greet(loaded, "nowhere (a dry run)" if not wiring else ", ".join(wiring.sinks))
+            _greet(loaded, "the console only, in this dry run" if not wiring else ", ".join(wiring.sinks))
             while True:
                 time.sleep(3600)
 

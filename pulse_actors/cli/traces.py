@@ -9,7 +9,7 @@ import click
 from pulse_actors import plan
 from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table, warn
 from pulse_actors.errors import InputError
-from pulse_actors.text import count
+from pulse_actors.text import count, printable
 
 
 @click.command()
@@ -39,8 +39,9 @@ def replay(trace: Path, decisions: Path | None, no_learning: bool, config: Path,
     if decisions and decisions.exists() and (decisions.samefile(trace) or decisions.samefile(config)):
         raise InputError(f"--decisions would overwrite {decisions}")
     out = decisions and click.get_current_context().with_resource(decisions.open("w", encoding="utf-8"))
-    if not any(loaded.matcher.clusters(line.event) for line in lines):
-        warn("no module watches any event of this trace; do the folders in the config match its locations?")
+    if unwatched := [line.event for line in lines if not loaded.matcher.clusters(line.event)]:
+        first = unwatched[0]
+        warn(printable(f"no module watches {count(len(unwatched), 'event')}, such as {first.source} {first.location}"))
     progress = track(lines, "Replaying", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     results = replaying.replay(loaded, progress, learning=not no_learning)
     if out:

@@ -135,7 +135,9 @@ class PulseClient:
         """
         with self._writing() as access, access.store.transaction():
             retried = access.store.outbox.retry(None if wake_id is None else access.wake(wake_id).seq)
-            if wake_id is None and (reopened := access.store.decisions.reopen_failed()):
+            if wake_id is None and (
+                reopened := access.store.decisions.reopen_failed() + access.store.requests.restore()
+            ):
                 access.store.requests.add("resume", access.now())
                 retried += reopened
             return retried

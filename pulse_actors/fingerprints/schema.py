@@ -45,6 +45,8 @@ def _hour(hour: object) -> object:
 def _template(template: str) -> str:
     if not template.strip():
         raise ValueError("is empty, so the module could never wake")
+    if control := re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", template):
+        raise ValueError(f"holds the control character {control[0]!r}")
     try:
         parts = list(string.Formatter().parse(template))
     except ValueError:

@@ -74,14 +74,15 @@ class SignalEvent:
         features = _checked_features(data.get("features", {}))
         if len(data["location"]) + len(data["source"]) + len(json.dumps(features)) > MAX_EVENT_BYTES:
             raise InputError(f"an event should be under {MAX_EVENT_BYTES:,} bytes")
-        magnitude, timestamp = _number(data, "magnitude", 0, 1), _number(data, "timestamp", 0, _YEAR_3000)
+        magnitude = _number(data, "magnitude", 0, 1, "a number from 0 to 1")
+        timestamp = _number(data, "timestamp", 0, _YEAR_3000, "seconds since 1970")
         return cls(data["source"], data["location"], data["delta_type"], magnitude, timestamp, features)
 
 
-def _number(data: Mapping[str, Any], name: str, low: int, high: int) -> float:
+def _number(data: Mapping[str, Any], name: str, low: int, high: int, kind: str = "a number") -> float:
     value = data.get(name)
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise InputError(f"an event's {name} should be a number from {low} to {high}")
+        raise InputError(f"an event's {name} should be {kind}, not {value!r:.50}")
     return float(value)
 
 

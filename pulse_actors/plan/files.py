@@ -49,14 +49,15 @@ def read_text(path: Path) -> str:
 
 
 def read_table(path: Path, *, as_json: bool = False) -> dict[str, Any]:
-    text = read_text(path)
+    if not (text := read_text(path)).strip():
+        raise ConfigError([f"{path}: is empty"])
     try:
         table = json.loads(text, object_pairs_hook=_without_repeats) if as_json else tomli.loads(text)
         _check_depth(table)
     except RecursionError:
         raise ConfigError([f"{path}: is nested deeper than the limit of {MAX_DEPTH}"]) from None
     except ValueError as error:
-        raise ConfigError([printable(f"{path}: {error}{_hint(text, getattr(error, 'lineno', 0))}")]) from None
+        raise ConfigError([printable(f"{path}: {error}{syntax_hint(text, getattr(error, 'lineno', 0))}")]) from None
     if not isinstance(table, dict):
         raise ConfigError([f"{path}: should hold one JSON object, the fingerprint"])
     return table
@@ -77,10 +78,13 @@ def _check_depth(value: object, depth: int = 0) -> None:
         _check_depth(item, depth + 1)
 
 
-def _hint(text: str, number: int) -> str:
+def syntax_hint(text: str, number: int) -> str:
+    """The likely cause of a syntax error on that line, as the end of a message."""
     lines = text.split("\n")
     line = lines[number - 1] if 0 < number <= len(lines) else ""
     for pattern, hint in (
+        (r"^\s*```", "remove the Markdown fence"),
+        (r",\s*[]}]|^\s*[]}]", "look for a comma before the closing bracket"),
         ("[\u201c\u201d\u2018\u2019]", 'use straight quotes (")'),
         ("[\u00a0\u200b\ufeff]", "the line holds a no-break or invisible space"),
         (r"\\", "write a backslash twice"),

@@ -90,7 +90,8 @@ class Dispatcher:
             changes=tuple(contents.first),
         )
         sinks = {*(self._rules.sinks if route is None else route), *self._rules.listeners}
-        self._store.decisions.assign(state, group, self._store.outbox.add(question, sinks, now), now)
+        seq = self._store.outbox.add(question, sinks if sinks or route is not None else None, now)
+        self._store.decisions.assign(state, group, seq, now)
         for module in question.candidates:
             self._store.marks.put("activation", module, now)
         return [question]

@@ -81,6 +81,7 @@ class FilesActor(Actor):
             self.actor_context.health.forget("root", path)
 
     def _scan_all(self) -> None:
+        self._inspector.forget_departures()
         for root in self._roots.values():
             self._scan(root)
 

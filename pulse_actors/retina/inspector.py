@@ -3,7 +3,6 @@
 import contextlib
 import os
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -52,8 +51,8 @@ class Inspector:
         self._longest = longest
         self._is_available = is_available
         self._suspects: dict[str, _Suspect] = {}
-        self._departed: OrderedDict[tuple[int, int], dict[str, bytes | None]] = OrderedDict()
-        self._departure_times: dict[tuple[int, int], float] = {}
+        self._departed: dict[tuple[int, int], dict[str, tuple[bytes | None, float]]] = {}
+        """By size and mtime: the paths that have lately lost such a file, with its digest and the time."""
 
     def __contains__(self, path: str) -> bool:
         return path in self._suspects
@@ -66,7 +65,14 @@ class Inspector:
             suspect.hint = hint
         suspect.stat, suspect.last = stat, now
         if stat is None and (known := self._index.get(path)):
-            self._remember_departure(path, known, now)
+            self._departed.setdefault(known.stat[:2], {})[path] = known.digest, now
+
+    def forget_departures(self) -> None:
+        before = self._clock.monotonic() - MOVE_MEMORY
+        lately = (
+            (key, {p: how for p, how in paths.items() if how[1] > before}) for key, paths in self._departed.items()
+        )
+        self._departed = {key: paths for key, paths in lately if paths}
 
     def distrust_hints(self) -> None:
         """Events were lost, and a close may be among them."""
@@ -152,18 +158,10 @@ class Inspector:
         event = file_event(path, delta_type, version.stat[0], self._clock.now(), **extra)
         findings.sightings.append(Sighting(event, version.digest))
 
-    def _remember_departure(self, path: str, known: Version, now: float) -> None:
-        while self._departed and self._departure_times[oldest := next(iter(self._departed))] < now - MOVE_MEMORY:
-            del self._departed[oldest], self._departure_times[oldest]
-        key = known.stat[:2]
-        self._departed.setdefault(key, {})[path] = known.digest
-        self._departed.move_to_end(key)
-        self._departure_times[key] = now
-
     def _came_from(self, path: str, version: Version) -> str | None:
         """A move keeps size, mtime and content. The inode proves nothing, since the next new file may get it."""
         departed = self._departed.get(version.stat[:2], {})
-        for source, digest in departed.items():
+        for source, (digest, _) in departed.items():
             if source != path and digest in (None, version.digest) and not os.path.lexists(source):
                 del departed[source]
                 return source

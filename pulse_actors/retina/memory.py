@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 from typing import Any
 
 from pulse_actors.actors import Actor
@@ -43,19 +44,23 @@ class MemoryActor(Actor):
         self.actor_context.slot.post(None)
 
     def on_mail(self, message: object) -> None:
-        store = self._recorder.store
-        while not self.actor_context.stopping.is_set() and (requests := store.requests.oldest("memory")):
+        store, context = self._recorder.store, self.actor_context
+        while not context.stopping.is_set() and (requests := store.requests.oldest("memory")):
+            sightings = []
             with store.transaction():
-                changes = self._recorder.record([seen for request in requests if (seen := _apply(store, request))])
+                for request in requests:
+                    with context.isolated("a memory write", partial(store.requests.set_aside, request)):
+                        sightings.append(_apply(store, request))
+                        store.requests.done(request)
+                changes = self._recorder.record(list(filter(None, sightings)))
             if changes:
-                self.actor_context.emit(changes)
+                context.emit(changes)
 
 
 def _apply(store: Store, request: Request) -> Sighting | None:
     namespace, key, value = (request.body[name] for name in ("namespace", "key", "value"))
     location = memory_event(namespace, key, "created", 0, request.at).location
     known = store.marks.get("memory", location)
-    store.requests.done(request)
     if value is None:
         store.marks.put("memory", location, False)  # a key written before Pulse ran can be deleted too, once
         length = known["length"] if known else 0

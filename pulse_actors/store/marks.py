@@ -55,5 +55,12 @@ class Requests:
     def done(self, request: Request) -> None:
         self._db.run("DELETE FROM requests WHERE id = ?", request.id)
 
+    def set_aside(self, request: Request) -> None:
+        """Until `restore`, `oldest` passes it over."""
+        self._db.run("UPDATE requests SET kind = '!' || kind WHERE id = ?", request.id)
+
+    def restore(self) -> int:
+        return self._db.run("UPDATE requests SET kind = substr(kind, 2) WHERE kind LIKE '!%'")
+
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM requests"))

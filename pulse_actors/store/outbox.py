@@ -1,6 +1,6 @@
 """Wakes, and how far each has got with each sink."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from pulse_actors.messages import ScopedQuestion
@@ -8,6 +8,7 @@ from pulse_actors.store.database import Database
 from pulse_actors.store.decisions import OWN_WRITE
 
 DeliveryState = Literal[
+    "unrouted",  # formed when there was no sink at all; its sink is ''
     "pending",
     "sending",  # the sink's deliver() is running
     "claimed",  # a client has taken it, and it returns to pending unless answered in time
@@ -40,21 +41,32 @@ class Outbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, question: ScopedQuestion, sinks: Iterable[str], now: float) -> int:
+    def add(self, question: ScopedQuestion, sinks: Iterable[str] | None, now: float) -> int:
+        """With None for `sinks`, the wake is left for the first sink that comes."""
         seq: int = self._db.value(
             "INSERT INTO wakes (id, kind, cluster, at, body) VALUES (?, ?, ?, ?, ?) RETURNING seq",
             *(question.id, question.kind, question.cluster, now, question.to_json()),
         )
         self._db.run_many(
-            "INSERT INTO deliveries (wake, sink, state) VALUES (?, ?, 'pending')", ((seq, sink) for sink in sinks)
+            "INSERT INTO deliveries (wake, sink, state) VALUES (?, ?, ?)",
+            [(seq, "", "unrouted")] if sinks is None else ((seq, sink, "pending") for sink in sinks),
         )
         return seq
 
-    def adopt(self, sink: str, since: float = float("inf")) -> None:
-        """Give a sink the wakes that were formed when there was no sink at all, and all those from `since`."""
+    def route_unrouted(self, sinks: Collection[str]) -> None:
+        if sinks:
+            self._db.run_many(
+                """INSERT OR IGNORE INTO deliveries (wake, sink, state)
+                   SELECT wake, ?, 'pending' FROM deliveries WHERE state = 'unrouted'""",
+                ((sink,) for sink in sinks),
+            )
+            self._db.run("DELETE FROM deliveries WHERE state = 'unrouted'")
+
+    def adopt(self, sink: str, since: float) -> None:
+        """Give a sink every wake from `since`."""
         self._db.run(
             """INSERT OR IGNORE INTO deliveries (wake, sink, state) SELECT seq, ?, 'pending' FROM wakes
-               WHERE NOT withdrawn AND (at >= ? OR NOT EXISTS (SELECT 1 FROM deliveries WHERE wake = seq))""",
+               WHERE NOT withdrawn AND at >= ?""",
             *(sink, since),
         )
 

@@ -62,8 +62,9 @@ class TeacherActor(Actor):
         while not context.stopping.is_set() and (waiting := requests.oldest("verdict", "missed", "reset")):
             teacher = Teacher(self._access.store, self._access.training, self._access.plan.clusters)
             for request in takewhile(lambda _: not context.stopping.is_set(), waiting):
-                self._carry_out(teacher, request)
-                requests.done(request)
+                with context.isolated(f"a {request.kind} request", partial(requests.set_aside, request)):
+                    self._carry_out(teacher, request)
+                    requests.done(request)
             context.emit(None)
 
     def _carry_out(self, teacher: Teacher, request: Request) -> None:

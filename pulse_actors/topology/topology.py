@@ -84,8 +84,7 @@ class Topology:
         before, self._sinks = self._sinks, list(sinks)
         self._supervisor.apply(self._children(wiring, dormant), self._wire)
         with store.transaction():
-            for name in sinks.keys() - before:
-                store.outbox.adopt(name)
+            store.outbox.route_unrouted(sinks)
         for name, _, waiting, *_ in store.history.backlog():
             if name not in sinks and (not before or name in before):
                 log.warning("sink %s is not configured now; %s kept for it", name, count(waiting, "wake"))
@@ -204,8 +203,8 @@ class Topology:
                     self.health.forget(kind, name)
             self._feed_undecided()
             return
-        others = ("retina/files", "prefrontal") if news is News.CLOCK_JUMPED else ("retina/memory", "teacher")
-        for name in (*others, "autonomic"):
+        others = ("retina/files",) if news is News.CLOCK_JUMPED else ("retina/memory", "teacher")
+        for name in (*others, "prefrontal", "autonomic"):
             self._post(name, None)
         self._wake_sinks()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
-from pulse_actors.plan.files import decode
+from pulse_actors.plan.files import decode, syntax_hint
 from pulse_actors.text import printable
 
 MAX_BYTES = 512 * 2**20
@@ -33,7 +33,9 @@ def read_trace(path: Path) -> list[Line]:
         try:
             lines += [_line(written)] if written.strip() else []
         except (ValueError, RecursionError) as error:
-            cause = f"not one JSON object ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+            cause = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"not one JSON object ({error.msg}){syntax_hint(written, 1) or '; write one event a line'}"
             raise InputError(printable(f"{path}: line {number}: {cause}")) from None
     if not lines:
         raise InputError(printable(f"{path}: holds no events"))
@@ -43,7 +45,7 @@ def read_trace(path: Path) -> list[Line]:
 def _line(written: str) -> Line:
     data = json.loads(written.removeprefix("\ufeff"))
     if not isinstance(data, dict):
-        raise InputError("not one JSON object")
+        raise InputError("not one JSON object; write one event a line")
     event = SignalEvent.from_dict(data)
     if "useful" not in data:
         raise InputError("useful is missing; write true, false, or null for unknown")

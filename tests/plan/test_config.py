@@ -67,6 +67,8 @@ def test_every_problem_is_reported_at_once(home, command):
         ("retention = “9d”", "straight quotes"),
         ('retina.poll = ["C:\\Users"]', "backslash twice"),
         ('retina.poll = ["C:\\temp"]', "backslash twice"),
+        ("```toml", "remove the Markdown fence"),
+        (module("m").replace("m: {", "\\u0000{"), "control character"),
         ("retention = 9d", "put text in quotes"),
         ("retention = -1", "not a duration"),
         ("retention = nan", "not a duration"),
@@ -104,12 +106,15 @@ def test_byte_order_marks_and_windows_line_ends(home, encoding):
     assert plan.load(home.config).modules[0].module_id == "é"
 
 
-def test_another_encoding_a_repeated_key_and_a_pipe_are_named(home):
+def test_a_fingerprint_file_that_cannot_be_read_is_named(home):
     reference = '[[modules]]\nfile = "m.json"'
     (home.path / "m.json").write_text(json.dumps(FINGERPRINT, indent=1, ensure_ascii=False), "cp1252")
     assert "m.json: line 2 is not UTF-8" in problems(home, reference)
     (home.path / "m.json").write_text('{"cluster": "a", "cluster": "b"}')
     assert "'cluster' is given twice" in problems(home, reference)
+    for text, complaint in (('{"cluster": "a",\n}', "look for a comma"), ("\n", "m.json: is empty")):
+        (home.path / "m.json").write_text(text)
+        assert complaint in problems(home, reference)
     (home.path / "m.json").unlink()
     os.mkfifo(home.path / "m.json")
     assert "m.json: is not a file" in problems(home, reference)

@@ -9,6 +9,7 @@ import pytest
 
 from pulse_actors import InputError, Outcome, PulseClient, Refused, RetryLater, SinkActor
 from pulse_actors.sinks.jsonl import JsonlSink
+from pulse_actors.testing import RecordingSink
 from tests.support import HOMEWORK, JSONL, QUICK, module, until
 
 SLOW_TICKS = '[retina]\ntick = "1d"\n'
@@ -160,6 +161,24 @@ def test_routes_and_handlers(home, bench):
     assert started.woken() == ["b/1"]
     assert sorted(home.woken()) == ["a/1", "b/1"]
     assert [decision.id for decision in decisions] == [wake["id"] for wake in home.wakes()]
+
+
+def test_a_cluster_routed_to_no_sink_stays_silent_across_restarts(home, bench):
+    home.configure("clusters.academic.sinks = []\n" + HOMEWORK)
+    started = bench()
+    started.emit("a.pdf")
+    started.settle()
+    started.restart()
+    assert (started.settle(), len(started.registry.wakes())) == ([], 1)
+
+
+def test_a_sink_that_overrides_a_pykka_hook_is_told_what_to_write(bench):
+    class Eager(RecordingSink):
+        def on_start(self):
+            self.channel = self.options.channel
+
+    with pytest.raises(InputError, match=r"overrides on_start.*write open or close"):
+        bench(start=False).registry.add_sink("eager", Eager)
 
 
 def test_a_new_sink_starts_from_now(bench):
