@@ -1,6 +1,7 @@
 """The state folder: its lock, and the tables of state.db."""
 
 import contextlib
+import fcntl
 from pathlib import Path
 
 import filelock
@@ -49,10 +50,10 @@ class Store:
 def is_locked(folder: Path) -> bool:
     """Whether a topology runs on the folder, in this process or another."""
     try:
-        if folder.is_dir():
-            _lock(folder, timeout=0.03).release()  # long enough to outlast another process's look
-    except StoreError:
-        return True
+        with (folder / "lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # shared, so that another process's look is no obstacle
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
     return False
 
 
@@ -63,10 +64,10 @@ def _make(folder: Path) -> None:
         raise StoreError(f"can't create the state folder {folder}: {error.strerror}") from error
 
 
-def _lock(folder: Path, timeout: float = 0.5) -> filelock.BaseFileLock:
+def _lock(folder: Path) -> filelock.BaseFileLock:
     lock = filelock.FileLock(folder / "lock", thread_local=False)
     try:
-        lock.acquire(timeout, poll_interval=0.01)
+        lock.acquire(0.5, poll_interval=0.01)
     except filelock.Timeout:
         raise StoreError(f"another pulse-actors is running on {folder}; stop it, or choose another state_dir") from None
     except OSError as error:
