@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -120,12 +120,17 @@ class History:
                   WHERE state = 'below' AND score >= threshold / 2 ORDER BY d.at DESC LIMIT ?"""
         return list(map(_judged, self._db.rows(sql, limit)))
 
-    def search(self, spellings: Iterable[str], limit: int) -> list[str]:
-        """The locations that hold one of `spellings`, in any ASCII case. The one that changed last comes first."""
-        wanted = [pack(text) for text in spellings]
-        holds = " OR ".join(["instr(lower(location), lower(?))"] * len(wanted))
-        sql = f"SELECT location FROM events WHERE {holds} GROUP BY location ORDER BY max(id) DESC LIMIT ?"
-        return [unpack(location) for (location,) in self._db.rows(sql, *wanted, limit)]
+    def search(self, parts: Sequence[Sequence[str]], limit: int) -> list[str]:
+        """The locations that hold a spelling of each part, in any ASCII case. The last to change comes first."""
+        holds = " AND ".join(f"({' OR '.join(['instr(lower(location), lower(?))'] * len(part))})" for part in parts)
+        rows = self._db.rows(
+            f"""SELECT location FROM events e WHERE {holds}
+                AND NOT EXISTS (SELECT 1 FROM events WHERE location = e.location AND id > e.id)
+                ORDER BY id DESC LIMIT ?""",
+            *(pack(spelling) for part in parts for spelling in part),
+            limit,
+        )
+        return [unpack(location) for (location,) in rows]
 
     def was_reported_missed(self, event_id: int) -> bool:
         return bool(self._db.value("SELECT missed FROM events WHERE id = ?", event_id))
@@ -159,7 +164,7 @@ class History:
         return dict(self._db.rows("SELECT kind, count(*) FROM wakes WHERE at >= ? AND NOT withdrawn GROUP BY 1", since))
 
     def backlog(self) -> list[tuple[str, DeliveryState, int, str | None, float | None]]:
-        """Sink, state, count, one error and the time of a try, of the wakes that are undelivered or have an open turn."""
+        """Sink, state, count, one error and the time of a try, of wakes that are undelivered or have an open turn."""
         return self._db.rows(
             f"""SELECT sink, state, count(*), max(error), min(due) FROM deliveries
                 WHERE state IN {UNDELIVERED} OR state = 'open' GROUP BY 1, 2"""

@@ -1,0 +1,138 @@
+"""Times every page of the dashboard over a full store, with the real daemon running beside it."""
+
+import contextlib
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+
+from pulse_actors import PulseClient
+from pulse_actors.client.access import Access
+from pulse_actors.client.api import access_of
+from pulse_actors.limbic.trainer import Trainer
+from pulse_actors.limits import DAY
+from pulse_actors.messages import Change, Factor, file_event
+from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
+from pulse_actors.store.decisions import Group, Verdict
+from pulse_actors.store.journal import Sighting
+from pulse_actors.topology.teacher import Teacher
+from pulse_actors.web.locations import link
+
+EVENTS = 100_000
+WAKES = 1_400
+"""A week at the default daily cap. All the history lies in that week, so the funnel has to count every row."""
+REQUESTS = 10
+LIMIT_MS = 200
+CLUSTERS = ("academic", "money", "projects")
+WORDS = ("invoice", "lecture", "notes", "draft", "report", "scan", "ticket", "budget", "thesis", "photo", "export")
+MODULE = """
+[[modules]]
+module_id = "{0}"
+question_template = "A new file appeared at {{location}}. Does it need attention?"
+signal_priors.filesystem = {{ watch_directories = ["{0}"], relevant_extensions = [".pdf"] }}
+"""
+
+
+class Timing(NamedTuple):
+    """In milliseconds. Nothing is cached for the first request."""
+
+    first: float
+    median: float
+    slowest: float
+
+
+def measure(events: int = EVENTS, wakes: int = WAKES) -> dict[str, Timing]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "pulse.toml").write_text('state_dir = ".pulse"\n' + "".join(map(MODULE.format, CLUSTERS)))
+        for cluster in CLUSTERS:
+            (folder / cluster).mkdir()
+        with PulseClient.from_toml(folder / "pulse.toml") as client:
+            _fill(access_of(client), events, wakes)
+            for number in range(20):
+                client.set_pulse(f"report-{number}", "cron", "Summarise the week.", cron_expression="0 17 * * 5")
+            location = client.near_misses(1)[0]["location"]
+        pages = {
+            "overview, day": "/",
+            "overview, week": "/?period=week",
+            "wakes": "/wakes",
+            "near misses": "/near-misses",
+            "search, all match": "/search?q=.",
+            "search, none match": "/search?q=absent",
+            "why": link("/why", location=location),
+            "learning": "/learning",
+            "pulses": "/pulses",
+            "topology": "/topology",
+            "metrics": "/metrics",
+        }
+        with _started(folder, "ready", "run"), _started(folder, "http", "web", "--port", "0") as address:
+            base, _, token = address.strip().partition("/?token=")
+            with httpx.Client(base_url=base, headers={"authorization": f"Bearer {token}"}, trust_env=False) as http:
+                http.get("/static/icon.svg").raise_for_status()
+                return {page: _time(http, path) for page, path in pages.items()}
+
+
+def _fill(access: Access, events: int, wakes: int) -> None:
+    """Each round is a run of changes that ends in a wake. One wake in 25 is a large batch, and three in 4 are rated."""
+    store, plan, chance = access.store, access.plan, random.Random(0)
+    dispatcher = Dispatcher(store, Rules(plan.clusters, plan.limits))
+    teacher = Teacher(store, access.training, plan.clusters)
+    start, factors = access.now() - 6.9 * DAY, [Factor(f"'{word}' in the name", -0.5) for word in WORDS[:4]]
+    for turn in range(wakes):
+        now, cluster = start + 6.9 * DAY * turn / wakes, CLUSTERS[turn % len(CLUSTERS)]
+        size = events * (turn + 1) // wakes - events * turn // wakes
+        names = ("-".join(chance.sample(WORDS, 2)) + f"-{chance.randrange(10**5)}.pdf" for _ in range(size))
+        seen = [file_event(str(plan.base / cluster / name), "created", 50_000, now) for name in names]
+        with store.transaction():
+            ids = store.journal.append([Sighting(event) for event in seen], now)
+            watched = [Change(id_, event, (cluster,)) for id_, event in zip(ids, seen, strict=True)][size // 10 :]
+            store.journal.route(watched, now)
+            waking = watched[-1 if turn % 25 else 1 :]
+            for change in watched:
+                verdict = Verdict(change.id, cluster, "below", cluster, chance.random() / 2, 0.65, "listed", factors)
+                if change.id >= waking[0].id:
+                    verdict = verdict._replace(state="batching", score=0.8, question=f"Is {change.event.location} due?")
+                store.decisions.record(verdict, now)
+            (wake,) = dispatcher.wake("change", "batching", Group(cluster), now)
+            if turn % 4:
+                useful = "photo" not in wake.question
+                store.outbox.judge(access.wake(wake.id).seq, useful)
+                teacher.verdict(now, wake.id, useful, True, [])
+    store.db.run("INSERT INTO deliveries (wake, sink, state) SELECT seq, 'console', 'done' FROM wakes")
+    for cluster in plan.clusters:
+        Trainer(cluster, access.training).catch_up()
+
+
+@contextlib.contextmanager
+def _started(folder: Path, word: str, *arguments: str) -> Iterator[str]:
+    """Run a command of the real program, and give the first line that it prints with `word` in it."""
+    command = [sys.executable, "-m", "pulse_actors", *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            yield next(line for line in process.stdout if word in line)
+        finally:
+            process.terminate()
+
+
+def _time(http: httpx.Client, path: str) -> Timing:
+    times = [http.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REQUESTS)]
+    return Timing(times[0], statistics.median(times), max(times))
+
+
+def main() -> None:
+    timings = measure()
+    print(f"{EVENTS:,} events and {WAKES:,} wakes; {REQUESTS} requests a page; the limit is {LIMIT_MS} ms\n")
+    print(f"{'ms':<20}" + "".join(f"{column:>9}" for column in Timing._fields))
+    for page, timing in timings.items():
+        print(f"{page:<20}" + "".join(f"{value:>9.0f}" for value in timing))
+    sys.exit(any(timing.slowest >= LIMIT_MS for timing in timings.values()))
+
+
+if __name__ == "__main__":
+    main()

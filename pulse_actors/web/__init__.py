@@ -1,0 +1,1 @@
+"""The dashboard and its metrics: a process of its own over the store. It needs the extra `web`."""

@@ -1,0 +1,92 @@
+"""The routes."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from pulse_actors.client import PulseClient
+from pulse_actors.errors import InputError, PulseError
+from pulse_actors.web import activity, learning, metrics, system
+from pulse_actors.web.locations import parameters_of
+from pulse_actors.web.rendering import page, problem_page
+from pulse_actors.web.visit import Visit
+
+View = Callable[[Visit], Mapping[str, Any]]
+
+
+class Dashboard:
+    def __init__(self, client: PulseClient) -> None:
+        self._client = client
+        self._turn = threading.Lock()
+        views: dict[str, tuple[str, View]] = {
+            "/": ("overview", activity.overview),
+            "/wakes": ("wakes", activity.wakes),
+            "/near-misses": ("near_misses", activity.near_misses),
+            "/search": ("search", activity.search),
+            "/why": ("why", activity.why),
+            "/learning": ("learning", learning.Learning().view),
+            "/pulses": ("pulses", system.pulses),
+            "/topology": ("topology", system.topology),
+        }
+        actions = {"/feedback": _feedback, "/missed": _missed, "/approve": _approve}
+        self.app = Starlette(
+            routes=[
+                *(self._route("GET", path, partial(_show, *view)) for path, view in views.items()),
+                *(self._route("POST", path, partial(_act, action)) for path, action in actions.items()),
+                self._route("GET", "/metrics", _metrics),
+                Mount("/static", StaticFiles(packages=[("pulse_actors.web", "static")])),
+            ],
+            exception_handlers={404: _not_found},
+        )
+
+    def _route(self, method: str, path: str, answer: Callable[[Request, Visit], Response]) -> Route:
+        def endpoint(request: Request) -> Response:
+            try:
+                # The store is opened afresh each time, so a file that was mended, reset or moved away is noticed.
+                with self._turn, self._client as client:
+                    return answer(request, Visit(client, parameters_of(request.scope["query_string"])))
+            except InputError as error:
+                return problem_page(400, "That didn't work", str(error))
+            except PulseError as error:
+                return problem_page(503, "Pulse can't use its files", str(error))
+
+        return Route(path, endpoint, methods=[method])
+
+
+def _show(template: str, view: View, request: Request, visit: Visit) -> Response:
+    values = view(visit)
+    return page(template, here=request.url.path, **system.frame(visit), **values)
+
+
+def _act(action: Callable[[Visit], object], request: Request, visit: Visit) -> Response:
+    action(visit)
+    back = request.headers.get("referer", "")
+    return RedirectResponse(back if back.startswith(str(request.base_url)) else "/", 303)
+
+
+def _feedback(visit: Visit) -> None:
+    visit.client.record_feedback(visit.given("wake"), visit.choice("verdict", {"useful": True, "useless": False}))
+
+
+def _missed(visit: Visit) -> None:
+    visit.client.report_missed(visit.given("location"))
+
+
+def _approve(visit: Visit) -> None:
+    visit.client.approve_pulse(visit.given("pulse"), visit.given("version"))
+
+
+def _metrics(_: Request, visit: Visit) -> Response:
+    return Response(metrics.exposition(visit), media_type=CONTENT_TYPE_LATEST)
+
+
+def _not_found(_: Request, _error: Exception) -> Response:
+    return problem_page(404, "There is no such page", "The address may be mistyped.")

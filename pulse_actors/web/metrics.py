@@ -1,0 +1,56 @@
+"""The Prometheus exposition. Whatever pruning can lower is a gauge, and no label holds a path or an id."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from pulse_actors.errors import StoreError
+from pulse_actors.store.history import Ratings
+from pulse_actors.text import printable
+from pulse_actors.web.visit import Visit
+
+_FATES = ("stopped_at_retina", "stopped_at_limbic", "stopped_at_prefrontal", "waiting", "woke")
+
+
+def exposition(visit: Visit) -> bytes:
+    return generate_latest(_Metrics(visit))
+
+
+@dataclass
+class _Metrics(Collector):
+    visit: Visit
+
+    def collect(self) -> Iterator[Metric]:
+        store, status = self.visit.access.store, self.visit.client.status()
+        yield GaugeMetricFamily("pulse_running", "Whether the daemon is running.", status["running"])
+        yield CounterMetricFamily("pulse_changes", "Changes seen.", store.journal.last_id())
+        yield CounterMetricFamily("pulse_wakes", "Wakes formed.", store.history.wakes_ever())
+
+        fates = {fate: status["funnel"][fate] for fate in _FATES}
+        yield _gauge("pulse_retained_changes", "Changes in the history, by what became of them.", "fate", fates)
+        wakes, useful, useless = Ratings.total(store.history.ratings(0).values())
+        ratings = {"useful": useful, "useless": useless, "none": wakes - useful - useless}
+        yield _gauge("pulse_retained_wakes", "Wakes in the history, by their rating.", "rating", ratings)
+
+        for figure in ("waiting", "refused"):
+            sinks = {sink["name"]: sink[figure] for sink in status["sinks"]}
+            yield _gauge(f"pulse_sink_{figure}_wakes", f"Undelivered wakes that are {figure}.", "sink", sinks)
+        parts = Counter(dict.fromkeys(("ok", "degraded", "down", "stopped"), 0))
+        parts.update(part["state"] for part in (*status["health"], *status["sinks"]))
+        yield _gauge("pulse_parts", "Actors, roots, sinks and other parts, by their health.", "state", parts)
+
+        with contextlib.suppress(StoreError):  # a damaged pulse.json shows as a degraded part
+            awaiting = sum(pulse["awaiting_approval"] for pulse in self.visit.client.list_pulses())
+            yield GaugeMetricFamily("pulse_awaiting_approval", "Pulses that wait for approval.", awaiting)
+
+
+def _gauge(name: str, description: str, label: str, values: Mapping[str, int]) -> Metric:
+    family = GaugeMetricFamily(name, description, labels=[label])
+    for key, value in values.items():
+        family.add_metric([printable(key)], value)
+    return family
