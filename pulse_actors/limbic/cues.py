@@ -218,11 +218,11 @@ def _tick(weekday: int, hour: int) -> Iterator[Token]:
     """Ticks share no token with other events. What is common to all days is weak, so one day's lesson stays there."""
     day = DAYS[weekday].title()
     phrase = f"ticks around {hour:02}:30 on {day}s"
-    yield _token(phrase, 2.0)
+    yield _token(phrase, 2.5)
     for shift in range(3):
-        yield _token(phrase, 2.0, f"ticks {weekday} {shift} {(hour + shift) // 3}")
-    yield _token(f"ticks on {day} {_PARTS_OF_DAY[hour // 6]}s", 2.0)
-    yield _token(f"ticks around {hour:02}:30", 1.5)
+        yield _token(phrase, 2.5, f"ticks {weekday} {shift} {(hour + shift) // 3}")
+    yield _token(f"ticks on {day} {_PARTS_OF_DAY[hour // 6]}s", 2.5)
+    yield _token(f"ticks around {hour:02}:30", 1.8)
 
 
 def _overdue(module_id: str) -> Iterator[Token]:

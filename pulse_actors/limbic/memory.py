@@ -63,7 +63,8 @@ class Memory:
             # No module watches it any more: it still teaches about its name and kind, from an even start.
             prior = last.matches[0].prior if last.matches else 0.5
             logit = math.log(prior / (1 - prior)) - LENIENCE
-            missed, tick = example.kind == "missed", last.event.source == "time"
+            tick = last.event.source == "time"
+            missed = example.kind == "missed" and not tick  # a missed tick is no sample of many like it
             columns.append((len(names), len(specific), logit, example.useful, example.weight, missed, tick))
         shape = len(rows), max(map(len, rows), default=0)
         buckets, values = np.zeros(shape, np.int64), np.zeros(shape, np.float32)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pulse_actors.limbic.cues import Facts, hashed
 
 LATEST = 32
-MOOD_SIZE = 10
+MOOD_SIZE = 12
 
 _RUNS = (1, 3, 8, LATEST)
 _FADES = (3_600, 6 * 3_600, 2 * 86_400)
@@ -30,7 +30,7 @@ class Mood:
     def __init__(self, verdicts: Sequence[Verdict]) -> None:
         ordered = sorted(verdicts[-LATEST:])
         # The first labels often come in a row and all alike, and are about the events rather than the moment.
-        self._scale = scale = 0.5 * (len(ordered) / LATEST) ** 2
+        self._scale = scale = 0.55 * (len(ordered) / LATEST) ** 2
         self._newest = ordered[-1].when if ordered else 0.0
         self._runs = [scale * sum(verdict.sign for verdict in ordered[-run:]) / run for run in _RUNS]
         self._by_folder = {verdict.folder: verdict for verdict in ordered}
@@ -46,6 +46,7 @@ class Mood:
         event = facts.event
         values = self._runs.copy()
         age = max(event.timestamp - self._newest, 0)
+        values += values[0] * math.exp(-age / 1_800), values[0] * math.exp(-age / 14_400)
         for fade, signed, total in self._fades:
             left = math.exp(-age / fade)
             values.append(signed * left / (total * left + 0.5))
