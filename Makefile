@@ -26,3 +26,5 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.performance
+	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m benchmarks.learning

@@ -56,6 +56,7 @@ class PulseRegistry(PulseClient):
         state_dir: str | os.PathLike[str] | None = None,
         clock: Clock | None = None,
         _plan: plan.Plan | None = None,
+        _unwatched: tuple[Path, ...] = (),
     ) -> None:
         if not 0 <= threshold <= 1:
             raise InputError("threshold should be between 0 and 1")
@@ -64,7 +65,7 @@ class PulseRegistry(PulseClient):
         self._threshold = threshold
         self._clock = clock
         self._file = self._plan
-        self._added = Additions()
+        self._added = Additions(unwatched=_unwatched)
         self._changing = threading.RLock()
         self._streams = Streams()
         self._topology: Topology | None = None

@@ -170,3 +170,22 @@ def test_an_agents_script_waits_for_approval_and_a_hosts_does_not(bench):
     assert {"set_pulse", "remove_cron_job"} < {tool["name"] for tool in registry.tools()}
     assert registry.call_tool("set_pulse", script | {"id": "agents"})["awaiting_approval"]
     assert not registry.set_pulse(id="hosts", **script)["awaiting_approval"]
+
+
+@pytest.mark.parametrize("cluster", [{}, {"cluster": "shared"}])
+def test_a_change_that_was_undecided_waits_for_each_module_to_return(home, cluster):
+    fingerprints = {
+        name: ANYTHING | cluster | {"signal_priors": {"filesystem": {"relevant_extensions": name}}} for name in "ab"
+    }
+    registry, _ = embedded(home)
+    for name, fingerprint in fingerprints.items():
+        registry.register_module(name, fingerprint)
+    with registry:
+        pass
+    signal(registry, home, "x.b")
+    registry, wakes = embedded(home)
+    with registry:
+        for name, fingerprint in fingerprints.items():
+            registry.register_module(name, fingerprint)
+            drain(registry)
+    assert [wake.module_id for wake in wakes] == ["b"]

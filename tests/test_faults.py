@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+import shutil
 import sqlite3
 import sys
 
@@ -125,3 +126,10 @@ def test_a_second_daemon_is_turned_away(home, daemon):
     assert "another pulse-actors is running" in home.run(status=1, timeout=60).stderr
     home.drop("a.pdf")
     assert until(home.woken) == ["a.pdf"]
+
+
+def test_a_daemon_whose_state_is_deleted_says_so_and_exits(home, daemon):
+    running = daemon()
+    shutil.rmtree(home.path / ".pulse")
+    assert running.process.wait(60) == 1
+    assert "state.db was deleted or replaced" in running.log

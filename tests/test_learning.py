@@ -124,6 +124,7 @@ def test_a_label_for_something_unknown_is_refused(home, bench):
         started.registry.record_feedback(wake.id, True, [home.inbox / "b.pdf"])
     assert "there is no wake 'nope'" in home.run("outcome", "nope", "acted", status=2).stderr
     assert "no module watches" in home.run("missed", "elsewhere/a.pdf", status=2).stderr
+    assert "it is ignored" in home.run("missed", "inbox/a.tmp", status=2).stderr
     assert "did you mean 'academic'?" in home.run("model", "reset", "acadmic", status=2).stderr
 
 
@@ -170,3 +171,12 @@ def test_an_export_replays(home, bench):
     (home.path / "trace.jsonl").write_text(home.run("export").stdout)
     assert [line["useful"] for line in started.registry.export()] == [None, True, False, True]
     assert home.json("replay", "trace.jsonl")["this_config"]["precision"] == 0.5
+
+
+def test_a_miss_on_a_file_that_has_since_gone_teaches_its_arrival(bench):
+    started = bench()
+    for delta_type in ("created", "deleted"):
+        location = started.emit("a.odt", delta_type)
+        started.settle()
+    started.registry.report_missed(location)
+    assert [line["report_if_missed"] for line in started.registry.export()] == [True, False]

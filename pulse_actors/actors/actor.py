@@ -78,11 +78,17 @@ class Context:
     def poll(self, period: float, action: Callable[[], object]) -> None:
         """Run `action` every `period` real seconds, whatever the topology's clock: it looks at the outside world."""
 
-        def again() -> None:
-            action()
-            self.poll(period, action)
+        idle = threading.Lock()  # a busy actor is asked once, however many periods pass
 
-        self.call_later(period, again, real=True)
+        def run() -> None:
+            idle.release()
+            action()
+
+        def ask() -> None:
+            if idle.acquire(blocking=False):
+                self.call(run)
+
+        self._timers.add(self.slot.runtime.beat.every(period, ask))
 
     def spawn(self, work: Callable[[], _State], then: Callable[[_State], object]) -> threading.Thread:
         """Run blocking `work` on a thread of its own, and `then` with its result on the actor's.

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from pulse_actors.actors.beat import Beat
 from pulse_actors.actors.clock import Clock, SystemClock
 from pulse_actors.actors.health import Health
 
@@ -37,6 +38,7 @@ class Activity:
 class Runtime:
     def __init__(self, clock: Clock | None) -> None:
         self.real = SystemClock()
+        self.beat = Beat()
         self.clock: Clock = clock or self.real
         self.health = Health()
         self.activity = Activity()

@@ -149,7 +149,7 @@ class Slot:
             with self._lock:
                 self._mail.popleft()
             self._strikes = 0
-            if not isinstance(message, Call) or message.context is context:
+            if not self.closed and (not isinstance(message, Call) or message.context is context):
                 self._progress()
 
     def end(self, actor: Actor) -> None:

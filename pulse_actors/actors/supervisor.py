@@ -12,6 +12,9 @@ from pulse_actors.actors.slot import Child, Slot
 
 log = logging.getLogger(__name__)
 
+GRACE = 3.0
+"""How long a user's actor has to finish its message when its spec is edited."""
+
 
 class Supervisor:
     def __init__(self, clock: Clock | None = None) -> None:
@@ -29,15 +32,15 @@ class Supervisor:
         They start in the order given. `wire` subscribes to a new slot before its actor starts. This returns
         when each has begun or has failed to, except those that may hang.
         """
+        edited = [slot for name, slot in self.slots.items() if children.get(name, slot.child) != slot.child]
+        hanging = [slot for slot in edited if slot.child.may_hang]
+        self._retire(hanging, GRACE)  # their successors get new slots, in case they never end
         with self._lock:
             if self._stopped:
                 return
-            old = self.slots
+            old = {name: slot for name, slot in self.slots.items() if slot not in hanging}
             self.slots = {name: old.get(name) or Slot(name, child, self.runtime) for name, child in children.items()}
-        for name in old.keys() - children.keys():
-            old[name].close()
-            self.runtime.health.forget("actor", name)
-            self._retired = [slot for slot in (*self._retired, old[name]) if not slot.join(0)]
+        self._retire([old[name] for name in old.keys() - children.keys()], 0)
         for name, slot in self.slots.items():
             if name not in old:
                 wire(slot)
@@ -51,6 +54,14 @@ class Supervisor:
         if slot := self.slots.get(name):
             slot.post(message)
 
+    def _retire(self, slots: list[Slot], grace: float) -> None:
+        deadline = time.monotonic() + grace
+        for slot in slots:
+            slot.close()
+            self.runtime.health.forget("actor", slot.name)
+        self._retired = [slot for slot in self._retired if not slot.join(0)]
+        self._retired += [slot for slot in slots if not slot.join(deadline - time.monotonic())]
+
     def stop(self, timeout: float = 1.5) -> None:
         """Stop in reverse order. An actor that is still busy after `timeout` is named and left behind."""
         deadline = time.monotonic() + timeout
@@ -63,5 +74,6 @@ class Supervisor:
             if not slot.join(deadline - time.monotonic()):
                 log.warning("%s is still busy; its work is taken up again at the next start", slot.name)
         self.runtime.real.close()
+        self.runtime.beat.close()
         if self._pacing:
             self._pacing.dispose()

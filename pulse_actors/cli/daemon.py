@@ -12,6 +12,7 @@ import click
 
 from pulse_actors import plan
 from pulse_actors.cli.common import config_option, log_to_stderr
+from pulse_actors.client.api import access_of
 from pulse_actors.plan import Plan, Wiring
 from pulse_actors.plan.wiring import Additions
 from pulse_actors.registry import PulseRegistry
@@ -39,10 +40,15 @@ def run(config: Path, dry: bool) -> None:
         loaded = wiring.plan if wiring else plan.load(config)
         for warning in (wiring or Wiring(loaded, {}, {}, Additions())).warnings():
             log.warning("%s", warning)
-        with dry_run(loaded) if dry else PulseRegistry(_plan=loaded):
-            _greet(loaded, "the console only, in this dry run" if not wiring else ", ".join(wiring.sinks))
+        logs = tuple(
+            Path(os.path.realpath(f"/dev/fd/{stream}")) for stream in (1, 2)
+        )  # they may be in a watched folder
+        with dry_run(loaded, logs) if dry else PulseRegistry(_plan=loaded, _unwatched=logs) as registry:
+            _greet(loaded, ", ".join(wiring.sinks) if wiring else "the console only, in this dry run")
             while True:
-                time.sleep(3600)
+                time.sleep(2)
+                if registry:
+                    access_of(registry).store.db.check_present()
 
 
 def _interrupt(*_: object) -> None:

@@ -59,11 +59,15 @@ def send_test(name: str, config: Path, as_json: bool) -> None:
 def _try(plugin: Plugin[SinkActor], access: Access) -> dict[str, Any]:
     loaded, wake, hide = access.plan, _test_wake(), plugin.secrets.hide
     late: dict[str, Outcome] = {}
+
+    def note(wake_id: str, outcome: Outcome, _sink: str) -> None:
+        late[wake_id] = outcome
+
     try:
         sink = plugin.actor()
         plugin.equip(sink)
         sink.sink_spec = SinkSpec(
-            plugin, access.store, lambda: loaded.limits, late.__setitem__, loaded.state_dir, lambda: loaded.roots
+            plugin, access.store, lambda: loaded.limits, note, loaded.state_dir, lambda: loaded.roots
         )
         sink.open()
         with contextlib.closing(sink):

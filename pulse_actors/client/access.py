@@ -95,9 +95,9 @@ class Access:
         mine = os.path.realpath(self.plan.path)
         with self.store.transaction():
             owner = self.store.marks.get("owner")
-            if owner is None:
+            if owner is None and self._owner:
                 self.store.marks.put("owner", "", mine)
-            elif owner != mine:
+            elif owner not in (None, mine):
                 problem = (
                     f"{self.plan.where}state_dir: the default, {self.plan.state_dir}, belongs to {owner}; add "
                     f'state_dir = ".pulse" to this file, or name that folder there if the file has only moved'

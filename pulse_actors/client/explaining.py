@@ -6,12 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from pulse_actors.client.access import Access
-from pulse_actors.client.locations import subject
+from pulse_actors.client.locations import stopped_at_retina, subject
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
 from pulse_actors.prefrontal import PrefrontalLayer
-from pulse_actors.retina.ignore import Ignore, is_under
 from pulse_actors.store.decisions import State
 from pulse_actors.store.history import Judged
 
@@ -24,9 +23,9 @@ def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
     event_id, event = subject(access, plan, location)
     past = access.store.history.verdicts_on(event_id) if event_id else []
     again = event if event_id is None else _as_if_now(access, plan, event)
-    stopped = _stopped_at_retina(plan, event)
+    stopped = stopped_at_retina(plan, event)
     watching = () if stopped else plan.matcher.clusters(again)
-    note = stopped
+    note = stopped and f"stops at the retina: {stopped}"
     if not note and event_id is None:
         note = "no change has been seen here"
         if access.store.files.get(event.location):
@@ -81,23 +80,8 @@ def _summary(verdict: Judged, plan: Plan) -> str:
 
 def _as_if_now(access: Access, plan: Plan, event: SignalEvent) -> SignalEvent:
     if event.source == "time":
-        return subject(access, plan, "tick", fresh_tick=True)[1]
+        return subject(access, plan, "tick", to_teach=True)[1]
     return dataclasses.replace(event, timestamp=access.now())
-
-
-def _stopped_at_retina(plan: Plan, event: SignalEvent) -> str | None:
-    stop = "stops at the retina: "
-    if event.source == "filesystem":
-        root = max((root for root in plan.roots if is_under(event.location, root)), key=len, default=None)
-        if not root:
-            return stop + "it is in no watched folder or namespace"
-        if Ignore(root, plan.retina.ignore, {plan.locate(plan.state_dir)}).file(event.location):
-            return stop + "it is ignored, as a temporary or tool's file or by [retina] ignore"
-        if not plan.matcher.clusters(event):
-            return stop + "the modules on its folder leave it out, by include or exclude"
-    elif event.source != "pulse" and not plan.matcher.clusters(event):
-        return stop + "no module watches it"
-    return None
 
 
 def _forecast(access: Access, cluster: Cluster, event: SignalEvent) -> dict[str, Any]:

@@ -1,30 +1,38 @@
 """Outcomes, feedback and misses: noted at once, and left as requests for the topology to learn from."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from pulse_actors.client.access import Access
-from pulse_actors.client.locations import subject
+from pulse_actors.client.locations import stopped_at_retina, subject
 from pulse_actors.errors import InputError
 from pulse_actors.messages import Outcome
+from pulse_actors.plan import Plan
 from pulse_actors.retina import disk
 from pulse_actors.retina.ignore import is_under
+from pulse_actors.store.own_writes import OWN_WRITE, Written
 from pulse_actors.text import printable, printable_lines
 
 MAX_REPLY = 8000
 
 
-def record_outcome(access: Access, wake_id: str, outcome: Outcome) -> None:
+def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | None = None) -> None:
+    """`sink` is the one that the outcome came through, where that is known."""
     store, now, wake = access.store, access.now(), access.wake(wake_id)
-    versions = dict(_versions(access, outcome.wrote)) if outcome.wrote else {}
+    writes = _writes(access, outcome.wrote) if outcome.wrote else []
     reply = printable_lines(outcome.reply, MAX_REPLY) if outcome.reply else None
     with store.transaction(durable=True):
-        if versions:
-            store.journal.mark_own(versions, wake.seq, store.outbox.turn_began(wake), now)
-        store.outbox.answer(wake.seq, now, outcome.acted, reply)
-        if versions:
-            store.decisions.close_own()
-            store.outbox.withdraw_own()
+        takers = store.outbox.takers(wake.seq, sink)
+        store.outbox.answer(wake.seq, takers, now, outcome.acted, reply)
+        if writes:
+            # Another agent, behind sinks of its own, may well be watching for what this one writes.
+            routes = store.marks.get("routes") or {}
+            clusters = {
+                name for name, sinks in routes.items() if name == wake.question.cluster or takers.keys() & sinks
+            }
+            store.own_writes.report(writes, clusters, wake.seq, max(takers.values(), default=wake.at), now)
+            for needless in store.own_writes.undelivered_wakes():
+                store.outbox.withdraw(needless, "own_write", OWN_WRITE)
         if outcome.acted is not None and wake.question.kind in ("change", "explore"):
             store.requests.add("verdict", now, wake=wake_id, useful=outcome.acted, explicit=False, named=[])
 
@@ -50,10 +58,10 @@ def record_feedback(access: Access, wake_id: str, useful: bool, locations: Itera
 def report_missed(access: Access, location: str | os.PathLike[str]) -> list[str]:
     """The clusters that will learn from it: those that watch it and didn't wake, or else all that watch it."""
     store, plan = access.store, access.whole_plan()
-    event_id, event = subject(access, plan, location, fresh_tick=True)
-    if not (watching := plan.matcher.clusters(event)):
-        fix = "give a module a time prior" if event.source == "time" else "`pulse-actors why` says more"
-        raise InputError(printable(f"no module watches {event.location}, so there is nothing to teach; {fix}"))
+    event_id, event = subject(access, plan, location, to_teach=True)
+    if (stopped := stopped_at_retina(plan, event)) or not (watching := plan.matcher.clusters(event)):
+        cause = "give a module a time prior" if event.source == "time" else stopped or "it is a pulse"
+        raise InputError(printable(f"no module watches {event.location}, so there is nothing to teach: {cause}"))
     woke = {v.cluster for v in store.history.verdicts_on(event_id) if v.state == "woke"} if event_id else set()
     clusters = [cluster for cluster in watching if cluster not in woke] or list(watching)
     with store.transaction(durable=True):
@@ -62,18 +70,27 @@ def report_missed(access: Access, location: str | os.PathLike[str]) -> list[str]
     return clusters
 
 
-def _versions(access: Access, wrote: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[str, bytes | None]]:
-    """Each location with the digest that it has now. A folder stands for the files that are or were in it."""
-    plan = access.whole_plan()
-    for written in map(str, wrote):
-        path = plan.locate(written)
-        if not any(is_under(path, root) for root in plan.roots):
-            yield written, None  # a memory key, or some other source's location
+def _writes(access: Access, wrote: Iterable[str | os.PathLike[str]]) -> list[Written]:
+    plan, journal, writes = access.whole_plan(), access.store.journal, []
+    for location in map(str, wrote):
+        try:
+            writes += _versions(access, plan, location)
+        except (OSError, ValueError):  # no file that the retina could have seen
             continue
-        inside = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
-        for file in {path, *inside, *access.store.files.paths_under(path)}:
-            try:
-                stat = disk.stat_of(file)
-            except OSError:
-                continue
-            yield file, stat and (disk.digest_of(file, stat) or disk.stand_in(stat))
+    # Where the agent moved a file away, whatever is at its old name now is someone else's.
+    arrivals = (journal.latest_at(write.location) for write in writes)
+    vacated = {arrival[1].features.get("moved_from") for arrival in arrivals if arrival}
+    return [write for write in writes if not (write.digest and write.location in vacated)]
+
+
+def _versions(access: Access, plan: Plan, location: str) -> list[Written]:
+    """A folder stands for the files that are or were in it, but a watched folder is too wide a claim."""
+    path = plan.locate(location)
+    if not any(is_under(path, root) for root in plan.roots - {path}):
+        return [Written(location, None, True)]  # a memory key, or some other source's location
+    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    stats = {file: disk.stat_of(file) for file in {path, *inside, *access.store.files.paths_under(path)}}
+    return [
+        Written(file, stat and (disk.digest_of(file, stat) or disk.stand_in(stat)), file == path)
+        for file, stat in stats.items()
+    ]

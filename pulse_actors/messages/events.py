@@ -95,7 +95,7 @@ def _checked_features(given: object) -> dict[str, Any]:
         raise InputError("an event's features should be a dict")
     for name in features.keys() & _NUMERIC_FEATURES:
         _number(features, name, -1, 2**63)
-    for name in features.keys() & {"extension", "key", "moved_from"}:
+    for name in features.keys() & {"extension", "key", "moved_from", "moved_to"}:
         if not isinstance(features[name], str):
             raise InputError(f"an event's {name} should be text")
     return features

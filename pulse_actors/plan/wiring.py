@@ -73,13 +73,16 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
             if name not in known
         ]
     problems += [f"{plan.where}sinks.{name}: this name is reserved" for name in known & added.listeners.keys()]
+    whole = plan.with_modules(added.modules.values())
+    if whole.locate(plan.state_dir) in whole.roots:
+        problems.append(f"{plan.where}state_dir: it is also a watched folder; choose a folder inside it, or elsewhere")
     if problems:
         raise ConfigError(problems)
     # An agent inherits the whole environment, so one sink's reply can hold another's secret.
     secrets = [sink.secrets for sink in sinks.values()]
     for own, other in itertools.product(secrets, secrets + [source.secrets for source in sources.values()]):
         own.include(other)
-    return Wiring(plan.with_modules(added.modules.values()), sinks, sources, added)
+    return Wiring(whole, sinks, sources, added)
 
 
 def _load(

@@ -17,6 +17,9 @@ PULSES = ""
 """The cluster under which pulses wait."""
 CHANGES_SHOWN = 100
 EXPLORED_A_DAY = 2
+LONGEST_LINE = 10
+"""With this many wakes waiting at all of their sinks, changes gather in a digest instead of adding to the pile."""
+LINE_CHECK = 10.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Rules:
     """Where a wake goes if its cluster or pulse names no sinks."""
     listeners: tuple[str, ...] = ()
     """Sinks that get every wake."""
+
+    def sinks_on(self, route: Iterable[str] | None) -> set[str]:
+        return {*(self.sinks if route is None else route), *self.listeners}
 
 
 class Released(NamedTuple):
@@ -47,22 +53,22 @@ class Dispatcher:
         with self._store.transaction(durable=True):
             cooled = decisions.end_cooldowns(now)
             held = dict.fromkeys(g if g.cluster == PULSES else Group(g.cluster) for g in decisions.groups("held"))
-            hold = self._hold(now)
+            holds = []
             for group in held:
-                if not hold:
+                if hold := self._hold(group, now):
+                    holds.append(hold.until)
+                else:
                     wakes += self.wake("pulse" if group.cluster == PULSES else "digest", "held", group, now)
-                    hold = self._hold(now)
             for group in dict.fromkeys((*cooled, *batches)):
-                if hold:
+                if hold := self._hold(group, now):
+                    holds.append(hold.until)
                     decisions.hold(group, hold.reason)
                 else:
                     wakes += self.wake("pulse" if group.cluster == PULSES else "change", "batching", group, now)
-                    hold = self._hold(now)
-            dues = [decisions.next_cooldown(), hold and hold.until]
-        return Released(wakes, min(filter(None, dues), default=None))
+            return Released(wakes, min(filter(None, (decisions.next_cooldown(), *holds)), default=None))
 
     def may_explore(self, cluster: str, now: float) -> bool:
-        return self._store.outbox.explored(cluster, now - DAY) < EXPLORED_A_DAY and not self._hold(now)
+        return self._store.outbox.explored(cluster, now - DAY) < EXPLORED_A_DAY and not self._hold(Group(cluster), now)
 
     def wake(self, kind: WakeKind, state: State, group: Group, now: float) -> list[ScopedQuestion]:
         """One wake for the group's changes, with its outbox rows; none if they have all been withdrawn."""
@@ -72,10 +78,9 @@ class Dispatcher:
         names = tuple(dict.fromkeys("\n".join(contents.questions).split("\n")))
         pulse = kind == "pulse"
         if pulse:
-            text, route = questions.for_pulse(contents), self._store.marks.get("route", names[0])
+            text = questions.for_pulse(contents)
         else:
             text = questions.for_digest(group.cluster, contents) if kind == "digest" else questions.for_batch(contents)
-            route = self._routes.get(group.cluster)
         question = ScopedQuestion(
             id=uuid.uuid4().hex[:16],
             kind=kind,
@@ -89,12 +94,21 @@ class Dispatcher:
             change_count=contents.size,
             changes=tuple(contents.first),
         )
-        sinks = {*(self._rules.sinks if route is None else route), *self._rules.listeners}
-        seq = self._store.outbox.add(question, sinks if sinks or route is not None else None, now)
+        seq = self._store.outbox.add(question, self._sinks(group), now)
         self._store.decisions.assign(state, group, seq, now)
         for module in question.candidates:
             self._store.marks.put("activation", module, now)
         return [question]
 
-    def _hold(self, now: float) -> Hold | None:
-        return self._rules.limits.hold(now, self._store.outbox.times(now - DAY))
+    def _sinks(self, group: Group) -> set[str] | None:
+        """None if it would go to every sink, and there is none yet."""
+        pulse = group.cluster == PULSES and group.modules
+        route = self._store.marks.get("route", pulse) if pulse else self._routes.get(group.cluster)
+        return self._rules.sinks_on(route) or (None if route is None else set())
+
+    def _hold(self, group: Group, now: float) -> Hold | None:
+        if hold := self._rules.limits.hold(now, self._store.outbox.times(now - DAY)):
+            return hold
+        if self._store.outbox.shortest_line(self._sinks(group) or ()) >= LONGEST_LINE:
+            return Hold(now + LINE_CHECK, f"{LONGEST_LINE} wakes are waiting for each of its sinks")
+        return None

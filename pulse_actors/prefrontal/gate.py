@@ -1,7 +1,8 @@
 """Gives each scored change its verdict: stopped with a reason, or waiting for a wake."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
 
 from pulse_actors.limits import HOUR
@@ -11,13 +12,15 @@ from pulse_actors.prefrontal.explore import explores
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
-from pulse_actors.store.decisions import OWN_WRITE, Earlier, Group, Pending, State, Verdict
+from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict
 from pulse_actors.store.journal import Sighting
-from pulse_actors.text import printable
+from pulse_actors.store.own_writes import OWN_WRITE
 
 TICK_GAP = 3 * HOUR
 """Ticks that score high count as one occasion until there has been none for this long."""
 
+_GONE = "it was deleted or moved before the agent heard of it"
+_ONLY_MOVED = "it has only moved between watched folders"
 _STATEFUL = ("filesystem", "memory", "network")
 """Sources where a later change at a location says all that an earlier one did."""
 
@@ -39,6 +42,7 @@ class Gate:
         self._store = store
         self._rules = rules
         self._layer = PrefrontalLayer(rules.clusters)
+        self._matcher = cache(lambda cluster: self._layer.clusters[cluster].matcher())
         self.dispatcher = Dispatcher(store, rules)
 
     def judge(self, scores: Iterable[RelevanceScore], now: float) -> Verdicts:
@@ -53,7 +57,10 @@ class Gate:
     def _judge_all(self, cluster: str, scores: list[RelevanceScore], now: float, verdicts: Verdicts) -> None:
         ids = [score.event_id for score in scores if score.event_id]
         pending = self._store.decisions.pending(cluster, min(ids), max(ids)) if ids else {}
+        known = self._layer.clusters[cluster].module
         for score in scores:
+            if not all(known(match.module_id) for match in score.matches):
+                continue  # scored before an edit; it stays undecided, and is fed in again
             if score.event_id is None:
                 self._judge_tick(score, now, verdicts)
             elif score.event_id in pending:
@@ -87,40 +94,61 @@ class Gate:
         if event.source == "time" and judgement.question and self._is_repeat(score, judgement):
             judgement = judgement._replace(question=None, passed=False, reason="this occasion has had its wake")
         exploring = not judgement.passed and cluster.learn and explores(score, judgement.threshold, cluster.explore)
-        deleted = event.delta_type == "deleted" and event.source == "filesystem"
-        relevant = judgement.question or exploring or deleted
-        earlier = self._store.decisions.earlier(cluster.name, event) if relevant else None
-        due = self._cooldown_end(earlier, now)
-        state: State = "cooling" if due else "batching"
-        if deleted:
-            self._replace(earlier, cluster.name, "gone", "it was deleted or moved before its wake")
-        if (judgement.question or exploring) and (excuse := self._excuse(score, known)):
-            state, judgement = excuse[0], judgement._replace(question=None, reason=excuse[1])
-        elif exploring and not due and self._explore(event_id, score, now, verdicts):
-            return
-        elif judgement.question is None:
-            state = "no_question" if judgement.passed else "below"
-        elif event.source in _STATEFUL:
-            self._replace(earlier, cluster.name, "merged", "a later change at the same place took over its wake")
-        self._record(event_id, score, judgement, state, now, verdicts, due)
+        own = self._store.own_writes.covers(cluster.name, event, known.digest) or known.own
+        self._follow_departure(score)
+        if not (judgement.question or exploring):
+            self._record(event_id, score, judgement, "no_question" if judgement.passed else "below", now, verdicts)
+        elif own or self._has_only_moved(score, known.digest):
+            judgement = judgement._replace(question=None, reason=OWN_WRITE if own else _ONLY_MOVED)
+            self._record(event_id, score, judgement, "own_write" if own else "moved", now, verdicts)
+        else:
+            earlier = self._store.decisions.earlier(cluster.name, event)
+            due = self._cooldown_end(earlier, now)
+            if judgement.question:
+                first_seen = self._take_over(earlier, score)
+                self._record(
+                    event_id, score, judgement, "cooling" if due else "batching", now, verdicts, due, first_seen
+                )
+            elif due or not self._explore(event_id, score, now, verdicts):
+                self._record(event_id, score, judgement, "below", now, verdicts)
 
-    def _excuse(self, score: RelevanceScore, known: Pending) -> tuple[State, str] | None:
-        if known.own:
-            return "own_write", OWN_WRITE
-        source = score.event.features.get("moved_from")
-        if source and self._store.decisions.woke_for(score.cluster, source, known.digest):
-            return "moved", f"it has only moved from {printable(source)}, and has had its wake"
-        return None
+    def _follow_departure(self, score: RelevanceScore) -> None:
+        """A change that waits at a path is over once its file has left. If it moved, its arrival takes its place."""
+        event = score.event
+        left = event.location if event.delta_type == "deleted" else event.features.get("moved_from")
+        if left and event.source == "filesystem":
+            earlier = self._store.decisions.earlier(score.cluster, replace(event, location=left))
+            if earlier:
+                self._store.decisions.close([(earlier.event, score.cluster)], "gone", _GONE)
+
+    def _has_only_moved(self, score: RelevanceScore, digest: bytes | None) -> bool:
+        """Whether this is one end of a move, within the cluster's folders, that tells the agent nothing new."""
+        event, decisions, outbox = score.event, self._store.decisions, self._store.outbox
+        if target := event.features.get("moved_to"):
+            there = self._matcher(score.cluster).best(replace(event, location=target))
+            return bool(there) and there[0].prior >= score.matches[0].prior
+        source = event.features.get("moved_from")
+        if not (source and (told := decisions.last_told(score.cluster, source)) and told.digest == digest):
+            return False
+        if not (told.wake and outbox.is_untaken(told.wake)):
+            return True
+        if decisions.is_alone_in(told.wake):
+            outbox.withdraw(told.wake, "gone", _GONE)
+        return False
+
+    def _take_over(self, earlier: Earlier | None, score: RelevanceScore) -> float | None:
+        """Stand in for the change that waits at the same place, and return when that was first seen."""
+        if not earlier or earlier.state == "woke" or score.event.source not in _STATEFUL:
+            return None
+        reason = "a later change at the same place took over its wake"
+        self._store.decisions.close([(earlier.event, score.cluster)], "merged", reason)
+        return earlier.first_seen
 
     def _cooldown_end(self, earlier: Earlier | None, now: float) -> float | None:
         if not earlier:
             return None
         due = min(earlier.at, now) + self._rules.limits.options.cooldown if earlier.state == "woke" else earlier.due
         return due if due and due > now else None
-
-    def _replace(self, earlier: Earlier | None, cluster: str, state: State, reason: str) -> None:
-        if earlier:
-            self._store.decisions.close([(earlier.event, cluster)], state, reason)
 
     def _explore(self, event_id: int, score: RelevanceScore, now: float, verdicts: Verdicts) -> bool:
         judgement = self._layer.judge(score, exploring=True)
@@ -140,10 +168,11 @@ class Gate:
         now: float,
         verdicts: Verdicts,
         due: float | None = None,
+        first_seen: float | None = None,
     ) -> None:
         modules = "\n".join(judgement.modules)
         figures = score.score, judgement.threshold, judgement.reason, score.factors
-        verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due)
+        verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due, first_seen)
         self._store.decisions.record(verdict, now)
         if judgement.question is None:
             verdicts.rejected.append((score, judgement))

@@ -1,5 +1,7 @@
 """Files that were there before the config covered them are indexed in silence. This keeps track of which."""
 
+import itertools
+import os
 import time
 from collections.abc import Callable, Collection
 
@@ -16,6 +18,17 @@ class Baseline:
     def __init__(self, store: Store, patterns: Collection[str]) -> None:
         self._store = store
         self._patterns = list(patterns)
+
+    def follow_renames(self, roots: Collection[str]) -> None:
+        """A folder that the config now reaches by another name, through a symlink, keeps what is known of it."""
+        marks = self._store.marks.all("root")
+        for old, root in itertools.product(marks.keys() - roots, set(roots) - marks.keys()):
+            real, real_root = os.path.realpath(old), os.path.realpath(root)
+            if is_under(real, real_root) and (new := root + real[len(real_root) :]) != old:
+                with self._store.transaction():
+                    self._store.files.rename(old, new)
+                    self._store.marks.drop("root", old)
+                    self._store.marks.put("root", new, marks[old])
 
     def forget_others(self, roots: Collection[str]) -> None:
         """Drop what is known of roots that no module names any more."""

@@ -48,6 +48,7 @@ class FilesActor(Actor):
         for paths, quiet in ((self._watched, options.debounce), (self._polled, max(3 * options.debounce, 1.0))):
             paths.pipe(settle(max(quiet, 0.01), options.still_changing, context.scheduler)).subscribe(self._settled)
         baseline = Baseline(store, options.ignore)
+        baseline.follow_renames(spec.roots)
         self._watcher = system_watcher(self._hints)
         around = Surroundings(store.files, baseline, self._watcher, spec.roots, context.stopping.is_set)
         self._roots = {
@@ -81,7 +82,7 @@ class FilesActor(Actor):
             self.actor_context.health.forget("root", path)
 
     def _scan_all(self) -> None:
-        self._inspector.forget_departures()
+        self._inspector.moves.forget_old(self.actor_context.clock.monotonic())
         for root in self._roots.values():
             self._scan(root)
 
@@ -135,6 +136,7 @@ class FilesActor(Actor):
 
     def _inspect(self, paths: list[str], restless: bool) -> None:
         context, store = self.actor_context, self._spec.recorder.store
+        self._inspector.departures_lag = any(root.polled for root in self._roots.values())
         findings = self._inspector.inspect(takewhile(lambda _: not context.stopping.is_set(), paths), restless=restless)
         if findings.versions or findings.removed:
             with store.transaction():

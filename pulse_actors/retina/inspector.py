@@ -12,6 +12,7 @@ from pulse_actors.messages import file_event
 from pulse_actors.retina import disk
 from pulse_actors.retina.hints import Hint
 from pulse_actors.retina.ignore import PARTIAL_SUFFIXES
+from pulse_actors.retina.moves import Moves
 from pulse_actors.store.files import FileIndex, Stat, Version
 from pulse_actors.store.journal import Sighting
 
@@ -21,7 +22,6 @@ UNCLOSED_WAIT = 30.0
 """How long a write with no close counts as a pause, when the writer can't be seen."""
 REPEAT = 12
 """A file that keeps changing is reported again after this many times the first wait."""
-MOVE_MEMORY = 600.0
 
 _NEVER_FINISHED = disk.STAND_IN + b"new"
 
@@ -32,6 +32,7 @@ class _Suspect:
     hint: Hint
     first: float
     last: float
+    awaited_arrival: bool = False
 
 
 @dataclass
@@ -51,8 +52,9 @@ class Inspector:
         self._longest = longest
         self._is_available = is_available
         self._suspects: dict[str, _Suspect] = {}
-        self._departed: dict[tuple[int, int], dict[str, tuple[bytes | None, float]]] = {}
-        """By size and mtime: the paths that have lately lost such a file, with its digest and the time."""
+        self.moves = Moves()
+        self.departures_lag = False
+        """Set while a root is polled, where a file can leave well before that is noticed."""
 
     def __contains__(self, path: str) -> bool:
         return path in self._suspects
@@ -65,14 +67,7 @@ class Inspector:
             suspect.hint = hint
         suspect.stat, suspect.last = stat, now
         if stat is None and (known := self._index.get(path)):
-            self._departed.setdefault(known.stat[:2], {})[path] = known.digest, now
-
-    def forget_departures(self) -> None:
-        before = self._clock.monotonic() - MOVE_MEMORY
-        lately = (
-            (key, {p: how for p, how in paths.items() if how[1] > before}) for key, paths in self._departed.items()
-        )
-        self._departed = {key: paths for key, paths in lately if paths}
+            self.moves.departed(path, known, now)
 
     def distrust_hints(self) -> None:
         """Events were lost, and a close may be among them."""
@@ -103,7 +98,7 @@ class Inspector:
         path: str,
         findings: Findings,
         open_files: disk.OpenFiles,
-        partials: Callable[[str], set[str]],
+        partials: Callable[[str], set[tuple[str, str]]],
         restless: bool,
     ) -> bool:
         """False if it needs another look."""
@@ -112,17 +107,14 @@ class Inspector:
         if stat != suspect.stat:
             self.note(path, stat)
         if stat is None:
-            if steady and known and self._is_available(path):
-                findings.removed.append(path)
-                findings.sightings.append(Sighting(file_event(path, "deleted", known.stat[0], self._clock.now())))
-            return steady
+            return steady and (not known or self._deleted(path, known, suspect, findings))
         quiet_for = self._clock.monotonic() - suspect.last
         rewritten = not known or bool(known.unfinished) or known.stat[:2] != stat[:2]
         if rewritten and stat[0] == 0:
             folder, _, name = path.rpartition(os.sep)
             if quiet_for < EMPTY_WAIT and not restless:
                 return False
-            if name.partition(".")[0] in partials(folder):
+            if _ends(name) in partials(folder):
                 return True  # a placeholder; the download's last rename brings another hint
         if rewritten and steady and suspect.hint is not Hint.CLOSED:
             paused = suspect.hint is Hint.WRITING and quiet_for < UNCLOSED_WAIT
@@ -132,6 +124,17 @@ class Inspector:
         if (digest := disk.digest_of(path, stat)) is None:
             return False
         self._finished(path, Version(stat, digest), known, findings)
+        return True
+
+    def _deleted(self, path: str, known: Version, suspect: _Suspect, findings: Findings) -> bool:
+        target = self.moves.target_of(path)
+        if not target and not suspect.awaited_arrival:  # the other end of a move may be just behind
+            suspect.awaited_arrival = True
+            return False
+        if self._is_available(path):
+            extra = {"moved_to": target} if target else {}
+            findings.removed.append(path)
+            findings.sightings.append(Sighting(file_event(path, "deleted", known.stat[0], self._clock.now(), **extra)))
         return True
 
     def _unfinished(self, path: str, stat: Stat, known: Version | None, suspect: _Suspect, findings: Findings) -> bool:
@@ -152,20 +155,12 @@ class Inspector:
             findings.versions.append((path, version))
         if known and not known.unfinished and _same_content(known, version):
             return
-        source = self._came_from(path, version)
+        twins = self._index.twins(version) if self.departures_lag else ()
+        source = self.moves.source_of(path, version, self._clock.monotonic(), twins)
         delta_type = "modified" if known and known.digest != _NEVER_FINISHED else "created"
         extra = {"moved_from": source} if source else {}
         event = file_event(path, delta_type, version.stat[0], self._clock.now(), **extra)
         findings.sightings.append(Sighting(event, version.digest))
-
-    def _came_from(self, path: str, version: Version) -> str | None:
-        """A move keeps size, mtime and content. The inode proves nothing, since the next new file may get it."""
-        departed = self._departed.get(version.stat[:2], {})
-        for source, (digest, _) in departed.items():
-            if source != path and digest in (None, version.digest) and not os.path.lexists(source):
-                del departed[source]
-                return source
-        return None
 
 
 def _same_content(old: Version, new: Version) -> bool:
@@ -174,12 +169,17 @@ def _same_content(old: Version, new: Version) -> bool:
     return old.stat[:2] == new.stat[:2]
 
 
-def _partial_downloads(folder: str) -> set[str]:
-    """The first words of the downloads that have been under way here in the last day."""
+def _ends(name: str) -> tuple[str, str]:
+    """What a download's partial file shares with its final name. Firefox puts a random word between the two."""
+    return name.partition(".")[0], name.rpartition(".")[2]
+
+
+def _partial_downloads(folder: str) -> set[tuple[str, str]]:
+    """The `_ends` of the downloads that have been under way here in the last day."""
     stems = set()
     for name in disk.names_in(folder or os.sep):
         if name.endswith(PARTIAL_SUFFIXES):
             with contextlib.suppress(OSError):
                 if os.lstat(folder + os.sep + name).st_mtime > time.time() - 86400:
-                    stems.add(name.partition(".")[0])
+                    stems.add(_ends(name.rpartition(".")[0]))
     return stems

@@ -41,7 +41,6 @@ class SourceActor(Pluggable):
 
     @final
     def on_end(self) -> None:
-        self.actor_context.health.forget("source", self.name)
         if self.__opened:
             self.close()
 

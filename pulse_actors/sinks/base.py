@@ -11,7 +11,7 @@ from typing import ClassVar, final
 
 from pulse_actors.actors import Alarm
 from pulse_actors.actors.plugins import Pluggable, Plugin
-from pulse_actors.errors import InputError, Refused, RetryLater
+from pulse_actors.errors import Refused, RetryLater, StoreError
 from pulse_actors.limits import DAY, Limits
 from pulse_actors.messages import Outcome, ScopedQuestion
 from pulse_actors.options import Count, Duration
@@ -52,7 +52,7 @@ class SinkActor(Pluggable):
     def report(self, wake_id: str, outcome: Outcome) -> None:
         """Record an outcome that arrives after `deliver` has returned. Any thread may call it."""
         reply = outcome.reply and self.sink_spec.plugin.secrets.hide(outcome.reply)
-        self.sink_spec.report(wake_id, Outcome(outcome.acted, outcome.wrote, reply))
+        self.sink_spec.report(wake_id, Outcome(outcome.acted, outcome.wrote, reply), self.name)
 
     @property
     def stopping(self) -> threading.Event:
@@ -65,7 +65,7 @@ class SinkActor(Pluggable):
         self.sink_spec, self.__opened = spec, False
         self.__courier = Courier(spec.store, self.name, self.actor_context.clock)
         self.__alarm = Alarm(self.actor_context, lambda: self.on_mail(None))
-        spec.store.outbox.give_back(self.name, "sending")
+        self.__courier.recover(self.options.max_attempts)
         self.__note(None)
         self.__prepare(1)
         self.actor_context.slot.post(None)
@@ -84,7 +84,6 @@ class SinkActor(Pluggable):
 
     @final
     def on_end(self) -> None:
-        self.actor_context.health.forget("sink", self.name)
         if self.__opened:
             self.close()
 
@@ -113,8 +112,11 @@ class SinkActor(Pluggable):
         try:
             if outcome:
                 self.report(question.id, outcome)
-        except InputError as error:
-            log.warning("sink %s: its outcome for wake %s was not usable: %s", self.name, question.id, error)
+        except StoreError:
+            raise
+        except Exception as error:  # the agent has had the wake, and must not get it again for this
+            cause = self.sink_spec.plugin.explain(error)
+            log.warning("sink %s: its outcome for wake %s was not usable: %s", self.name, question.id, cause)
         self.__courier.delivered(delivery, self.options.turn)
         self.__note(None)
 
@@ -135,7 +137,8 @@ class SinkActor(Pluggable):
             self.__note(plugin.explain(error))
 
     def __note(self, trouble: str | None) -> None:
-        self.actor_context.health.report("sink", self.name, "degraded" if trouble else "ok", trouble or "")
+        if not self.stopping.is_set():
+            self.actor_context.health.report("sink", self.name, "degraded" if trouble else "ok", trouble or "")
 
 
 def deliver_now(sink: SinkActor, question: ScopedQuestion) -> Outcome | None:
@@ -153,6 +156,6 @@ class SinkSpec:
     plugin: Plugin[SinkActor]
     store: Store
     limits: Callable[[], Limits]
-    report: Callable[[str, Outcome], None]
+    report: Callable[[str, Outcome, str], object]
     state_dir: Path
     watched: Callable[[], Collection[str]]

@@ -23,6 +23,13 @@ class Courier:
         self._store, self._outbox, self._sink, self._clock = store, store.outbox, sink, clock
         self._may_skip = False
 
+    def recover(self, max_attempts: int | None) -> None:
+        """A crash in the middle of a delivery is tried again at once, and after that like any other failure."""
+        for delivery in self._outbox.being_sent(self._sink):
+            if delivery.attempts > 1:
+                self.failed(delivery._replace(attempts=delivery.attempts - 1), "cut short by a crash", max_attempts)
+        self._outbox.give_back(self._sink, "sending")
+
     def take(self, limits: Limits, claim: float | None = None) -> Taken | float | None:
         """The next wake, or else the seconds after which to ask again, or None if nothing waits.
 

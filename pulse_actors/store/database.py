@@ -27,6 +27,13 @@ def unpack(blob: bytes) -> str:
     return blob.decode("utf-8", "surrogatepass")
 
 
+def _inode(path: Path | None) -> int | None:
+    try:
+        return path.stat().st_ino if path else None
+    except OSError:
+        return None
+
+
 class Database:
     """One connection that the threads of a process take turns on. With no path, it lives in memory.
 
@@ -43,6 +50,7 @@ class Database:
         weakref.finalize(self, self._connection.close).atexit = False
         try:
             self._prepare(migrations, owner)
+            self._inode = _inode(path)
         except BaseException:
             self.close()
             raise
@@ -94,6 +102,11 @@ class Database:
         """Read the whole file, and raise StoreError if it is damaged."""
         if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
             raise self._damaged(" ".join(str(verdict).split()))
+
+    def check_present(self) -> None:
+        """Raise StoreError if the file has been deleted or replaced, which an open connection doesn't notice."""
+        if self._inode != _inode(self.path):
+            raise StoreError(f"{self.path} was deleted or replaced while in use; start pulse-actors again")
 
     def close(self) -> None:
         with self._lock:

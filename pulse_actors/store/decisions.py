@@ -23,7 +23,6 @@ State = Literal[
     "gone",  # deleted or moved away before its wake
     "failed",  # set aside after crashing an actor
 ]
-OWN_WRITE = "the agent said that it made this change itself"
 WAITING = "('batching', 'cooling', 'held')"
 
 
@@ -38,6 +37,7 @@ class Verdict(NamedTuple):
     factors: Sequence[Factor] = ()
     question: str | None = None
     due: float | None = None
+    first_seen: float | None = None
 
 
 class Group(NamedTuple):
@@ -58,6 +58,12 @@ class Earlier(NamedTuple):
     state: State
     at: float
     due: float | None
+    first_seen: float
+
+
+class Told(NamedTuple):
+    digest: bytes | None
+    wake: int | None
 
 
 class Contents(NamedTuple):
@@ -89,7 +95,7 @@ class Decisions:
     def record(self, verdict: Verdict, now: float) -> None:
         self._db.run(
             """UPDATE decisions SET state = ?3, modules = ?4, score = ?5, threshold = ?6, reason = ?7, factors = ?8,
-               question = ?9, due = ?10, at = ?11 WHERE event = ?1 AND cluster = ?2""",
+               question = ?9, due = ?10, first_seen = ?11, at = ?12 WHERE event = ?1 AND cluster = ?2""",
             *verdict[:7],
             json.dumps(verdict.factors) if verdict.factors else None,
             *verdict[8:],
@@ -104,13 +110,6 @@ class Decisions:
             ((state, reason, *key) for key in keys),
         )
 
-    def close_own(self) -> None:
-        self._db.run(
-            f"""UPDATE decisions SET state = 'own_write', reason = ?, question = NULL
-                WHERE state IN {WAITING} AND (SELECT own FROM events WHERE id = event)""",
-            OWN_WRITE,
-        )
-
     def discard(self, event: int | None, cluster: str) -> None:
         self._db.run("DELETE FROM decisions WHERE event = ? AND cluster = ?", event, cluster)
 
@@ -120,7 +119,7 @@ class Decisions:
     def earlier(self, cluster: str, event: SignalEvent) -> Earlier | None:
         """The last change at the same place that woke the cluster or is waiting to."""
         row = self._db.row(
-            f"""SELECT event, state, d.at, due FROM events e INDEXED BY events_by_location
+            f"""SELECT event, state, d.at, due, coalesce(first_seen, e.at) FROM events e INDEXED BY events_by_location
                 CROSS JOIN decisions d ON event = e.id AND cluster = ?
                 WHERE location = ? AND e.source = ? AND (state = 'woke' OR state IN {WAITING})
                 ORDER BY e.id DESC LIMIT 1""",
@@ -128,14 +127,27 @@ class Decisions:
         )
         return Earlier(*row) if row else None
 
-    def woke_for(self, cluster: str, location: str, digest: bytes | None) -> bool:
-        return bool(
-            self._db.value(
-                """SELECT 1 FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
-                   WHERE location = ? AND digest = ? AND state IN ('woke', 'moved') LIMIT 1""",
-                *(cluster, pack(location), digest),
-            )
+    def last_told(self, cluster: str, location: str) -> Told | None:
+        """The last version of a file that woke the cluster, here or before it moved here."""
+        row = self._db.row(
+            """SELECT digest, wake FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
+               WHERE location = ? AND state IN ('woke', 'moved') AND delta_type != 'deleted'
+               ORDER BY e.id DESC LIMIT 1""",
+            *(cluster, pack(location)),
         )
+        return Told(*row) if row else None
+
+    def is_alone_in(self, wake: int) -> bool:
+        return len(self._db.rows("SELECT 1 FROM decisions WHERE wake = ? LIMIT 2", wake)) == 1
+
+    def reopen(self, keys: Iterable[tuple[int | None, str]]) -> None:
+        """Have these (event, cluster) decisions made again, if they fell below the threshold."""
+        self._db.run_many(
+            "UPDATE decisions SET state = 'pending' WHERE event = ? AND cluster = ? AND state = 'below'", keys
+        )
+
+    def shift_cooldowns(self, seconds: float) -> None:
+        self._db.run("UPDATE decisions SET due = due + ? WHERE state = 'cooling'", seconds)
 
     def groups(self, state: State) -> list[Group]:
         """Oldest first."""

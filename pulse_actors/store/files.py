@@ -42,7 +42,21 @@ class FileIndex:
 
     def paths_under(self, top: str) -> list[str]:
         rows = self._db.rows(f"SELECT folder, name FROM files WHERE {_UNDER}", *_bounds(top))
-        return [unpack(folder) + os.sep + unpack(name) for folder, name in rows]
+        return _paths(rows)
+
+    def twins(self, version: Version) -> list[str]:
+        """A few of the files with its size, mtime and content."""
+        rows = self._db.rows(
+            "SELECT folder, name FROM files WHERE size = ? AND mtime_ns = ? AND digest = ? LIMIT 10",
+            *(*version.stat[:2], version.digest),
+        )
+        return _paths(rows)
+
+    def rename(self, old: str, new: str) -> None:
+        """The folder `old` goes by the name `new` from now on."""
+        for folder in self.folders_under(old):
+            renamed = new + folder[len(old) :]
+            self._db.run("UPDATE OR REPLACE files SET folder = ? WHERE folder = ?", pack(renamed), pack(folder))
 
     def unread(self, top: str, limit: int) -> list[str]:
         """Files at or below `top` that have no digest yet."""
@@ -51,7 +65,7 @@ class FileIndex:
             *_bounds(top),
             limit,
         )
-        return [unpack(folder) + os.sep + unpack(name) for folder, name in rows]
+        return _paths(rows)
 
     def put(self, versions: Iterable[tuple[str, Version]]) -> None:
         rows = ((*_key(path), *version.stat, *version[1:]) for path, version in versions)
@@ -70,6 +84,10 @@ _UNDER = "folder >= ?1 AND folder < ?3 AND (folder = ?1 OR folder >= ?2)"
 def _bounds(top: str) -> tuple[bytes, bytes, bytes]:
     top = top.rstrip(os.sep)
     return pack(top), pack(top + os.sep), pack(top + chr(ord(os.sep) + 1))
+
+
+def _paths(rows: Iterable[tuple[bytes, bytes]]) -> list[str]:
+    return [unpack(folder) + os.sep + unpack(name) for folder, name in rows]
 
 
 def _key(path: str) -> tuple[bytes, bytes]:

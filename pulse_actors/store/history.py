@@ -150,7 +150,10 @@ class History:
         return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'wakes'") or 0)
 
     def seen(self, since: float = 0) -> int:
-        return int(self._db.value("SELECT count(*) FROM events WHERE at >= ?", since))
+        """Changes, which a pulse's run is not."""
+        sql = """SELECT (SELECT count(*) FROM events WHERE at >= ?1) - count(*)
+                 FROM decisions d JOIN events e ON id = event WHERE cluster = '' AND e.at >= ?1"""
+        return int(self._db.value(sql, since))
 
     def unwatched(self, since: float = 0) -> int:
         """Changes that the retina saw and no module asked for."""
@@ -158,7 +161,8 @@ class History:
         return int(self._db.value(sql, since))
 
     def states(self, since: float = 0) -> dict[State, int]:
-        return dict(self._db.rows("SELECT state, count(*) FROM decisions WHERE at >= ? GROUP BY state", since))
+        sql = "SELECT state, count(*) FROM decisions WHERE at >= ? AND cluster != '' GROUP BY state"
+        return dict(self._db.rows(sql, since))
 
     def wake_kinds(self, since: float = 0) -> dict[str, int]:
         return dict(self._db.rows("SELECT kind, count(*) FROM wakes WHERE at >= ? AND NOT withdrawn GROUP BY 1", since))

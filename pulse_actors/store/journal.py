@@ -1,7 +1,7 @@
-"""The journal: every change that was seen, and which of them the agent made itself."""
+"""The journal: every change that was seen."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pulse_actors.messages import Change, SignalEvent, Window
@@ -31,15 +31,14 @@ class Journal:
         """The ids of the new rows."""
         with self._db.transaction():
             first = self.last_id() + 1
-            reported = self._db.value("SELECT 1 FROM own_writes LIMIT 1")
             rows = [
                 (
                     *(id_, e.source, pack(e.location), e.delta_type, e.magnitude, e.timestamp, json.dumps(e.features)),
-                    *(digest, bool(reported) and self._is_own(e, digest), now),
+                    *(digest, now),
                 )
                 for id_, (e, digest) in enumerate(sightings, first)
             ]
-            self._db.run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
+            self._db.run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
         return range(first, first + len(rows))
 
     def route(self, changes: Iterable[Change], now: float) -> None:
@@ -49,6 +48,11 @@ class Journal:
             ((change.id, cluster, change.event.source, now) for change in changes for cluster in change.clusters),
         )
 
+    def last_judged_id(self) -> int:
+        """The id up to which no change is undecided."""
+        first = self._db.value("SELECT min(event) FROM decisions INDEXED BY decisions_by_state WHERE state = 'pending'")
+        return int(first - 1) if first else self.last_id()
+
     def last_id(self) -> int:
         return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
 
@@ -56,9 +60,11 @@ class Journal:
         row = self._db.row(f"SELECT {EVENT} FROM events e WHERE id = ?", event_id)
         return event_from(row) if row else None
 
-    def latest_at(self, location: str) -> tuple[int, SignalEvent] | None:
+    def latest_at(self, location: str, *, deletions: bool = True) -> tuple[int, SignalEvent] | None:
         row = self._db.row(
-            f"SELECT id, {EVENT} FROM events e WHERE location = ? ORDER BY id DESC LIMIT 1", pack(location)
+            f"""SELECT id, {EVENT} FROM events e WHERE location = ? AND (? OR delta_type != 'deleted')
+                ORDER BY id DESC LIMIT 1""",
+            *(pack(location), deletions),
         )
         return (row[0], event_from(row)) if row else None
 
@@ -99,24 +105,3 @@ class Journal:
         self._db.run_many(
             "UPDATE events SET useful = ?, missed = ? WHERE id = ?", ((useful, missed, id_) for id_ in event_ids)
         )
-
-    def mark_own(self, versions: Mapping[str, bytes | None], wake: int, since: float, until: float) -> None:
-        """The agent left these versions in its turn on `wake`. Some may not have been seen yet."""
-        asked_about = self._db.value("SELECT max(event) FROM decisions WHERE wake = ?", wake) or 0
-        for written, digest in versions.items():
-            location = pack(written)
-            self._db.run("REPLACE INTO own_writes VALUES (?, ?, ?, ?)", location, digest, since, until)
-            self._db.run(
-                "UPDATE events SET own = 1 WHERE location = ? AND id > ? AND (at >= ? OR digest = ?)",
-                *(location, asked_about, since, digest),
-            )
-
-    def _is_own(self, event: SignalEvent, digest: bytes | None) -> bool:
-        location = pack(event.location)
-        row = self._db.row("SELECT digest, since, until FROM own_writes WHERE location = ?", location)
-        if not row:
-            return False
-        if digest == row[0] if event.source == "filesystem" else row[1] <= event.timestamp <= row[2]:
-            return True
-        self._db.run("DELETE FROM own_writes WHERE location = ?", location)  # someone else has taken over
-        return False

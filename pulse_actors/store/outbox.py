@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pulse_actors.messages import ScopedQuestion
 from pulse_actors.store.database import Database
-from pulse_actors.store.decisions import OWN_WRITE
+from pulse_actors.store.decisions import State
 
 DeliveryState = Literal[
     "unrouted",  # formed when there was no sink at all; its sink is ''
@@ -15,7 +15,7 @@ DeliveryState = Literal[
     "open",  # delivered; the sink's next wake waits for its outcome
     "done",
     "refused",
-    "withdrawn",  # it held nothing but the agent's own writes
+    "withdrawn",  # it held nothing but the agent's own writes, or a file that has since moved
 ]
 
 
@@ -107,9 +107,13 @@ class Outbox:
         )
         return Delivery(*row) if row else None
 
+    def being_sent(self, sink: str) -> list[Delivery]:
+        sql = "SELECT wake, sink, attempts, due FROM deliveries WHERE state = 'sending' AND sink = ?"
+        return [Delivery(*row) for row in self._db.rows(sql, sink)]
+
     def begin(self, delivery: Delivery, now: float, claim: Turn | None) -> None:
         self._db.run(
-            """UPDATE deliveries SET state = ?1, attempts = attempts + 1, started = coalesce(started, ?2), due = ?2,
+            """UPDATE deliveries SET state = ?1, attempts = attempts + 1, started = ?2, due = ?2,
                turn_from = ?3, turn_until = ?4 WHERE wake = ?5 AND sink = ?6""",
             *("claimed" if claim else "sending", now, *(claim or (None, None)), delivery.wake, delivery.sink),
         )
@@ -118,14 +122,15 @@ class Outbox:
         """It was delivered. Its turn opens, unless the outcome has come already."""
         self._db.run(
             """UPDATE deliveries SET finished = ?3, turn_from = ?4, turn_until = ?5, error = NULL,
-               state = iif(?5 > ?4 AND (SELECT answered FROM wakes WHERE seq = wake) IS NULL, 'open', 'done')
+               state = iif(?5 > ?4 AND NOT answered, 'open', 'done')
                WHERE wake = ?1 AND sink = ?2 AND finished IS NULL""",
             *(wake, sink, now, *turn),
         )
 
     def fail(self, delivery: Delivery, state: DeliveryState, error: str, due: float = 0) -> None:
         self._db.run(
-            "UPDATE deliveries SET state = ?, error = ?, due = ?, attempts = ? WHERE wake = ? AND sink = ?",
+            """UPDATE deliveries SET state = ?, error = ?, due = ?, attempts = ?
+               WHERE wake = ? AND sink = ? AND state = 'sending'""",
             *(state, error, due, delivery.attempts, delivery.wake, delivery.sink),
         )
 
@@ -145,32 +150,52 @@ class Outbox:
             wake,
         )
 
-    def turn_began(self, wake: Wake) -> float:
-        return float(self._db.value("SELECT min(started) FROM deliveries WHERE wake = ?", wake.seq) or wake.at)
+    def shift_retries(self, seconds: float) -> None:
+        self._db.run("UPDATE deliveries SET due = due + ? WHERE state = 'pending'", seconds)
 
-    def answer(self, wake: int, now: float, acted: bool | None, reply: str | None) -> None:
-        """Keep the outcome and close the wake's turns. Acted beats idle."""
+    def takers(self, wake: int, sink: str | None) -> dict[str, float]:
+        """The sinks that an outcome may come from, with the start of each one's turn.
+
+        Where `sink` doesn't say, those that are waiting for an outcome, or else all that have had the wake.
+        """
+        rows = self._db.rows(
+            """SELECT sink, started, state IN ('sending', 'open', 'claimed') FROM deliveries
+               WHERE wake = ? AND sink = coalesce(?, sink) AND started IS NOT NULL""",
+            *(wake, sink),
+        )
+        return {name: started for name, started, waits in rows if waits} or {name: at for name, at, _ in rows}
+
+    def answer(self, wake: int, sinks: Iterable[str], now: float, acted: bool | None, reply: str | None) -> None:
+        """Keep the outcome, and close the turns of `sinks`, also a claim that has run out. Acted beats idle."""
         self._db.run(
             """UPDATE wakes SET answered = ?1, acted = coalesce(max(acted, ?2), acted, ?2), reply = coalesce(?3, reply)
                WHERE seq = ?4""",
             *(now, acted, reply, wake),
         )
-        self._db.run(
-            """UPDATE deliveries SET state = 'done', finished = coalesce(finished, ?) WHERE wake = ?
-               AND (state IN ('open', 'claimed') OR state = 'pending' AND attempts > 0 AND error IS NULL)""",
-            *(now, wake),
+        keys = [(wake, sink) for sink in sinks]
+        self._db.run_many("UPDATE deliveries SET answered = 1 WHERE wake = ? AND sink = ?", keys)
+        self._db.run_many(
+            """UPDATE deliveries SET state = 'done', finished = coalesce(finished, ?3) WHERE wake = ?1 AND sink = ?2
+               AND (state IN ('open', 'claimed') OR state = 'pending' AND turn_from IS NOT NULL)""",
+            ((*key, now) for key in keys),
         )
 
     def judge(self, wake: int, useful: bool) -> None:
         self._db.run("UPDATE wakes SET useful = ? WHERE seq = ?", useful, wake)
 
-    def withdraw_own(self) -> None:
-        """Take back the undelivered wakes that hold nothing but the agent's own writes."""
-        wakes = self._db.rows(
-            """UPDATE deliveries AS d SET state = 'withdrawn' WHERE state = 'pending' AND
-               (SELECT min(own) FROM decisions JOIN events ON id = event WHERE decisions.wake = d.wake)
-               RETURNING wake"""
+    def is_untaken(self, wake: int) -> bool:
+        """Whether it waits for every one of its sinks."""
+        return bool(self._db.value("SELECT min(state IN ('pending', 'refused')) FROM deliveries WHERE wake = ?", wake))
+
+    def shortest_line(self, sinks: Collection[str]) -> int:
+        """The fewest wakes that any of these sinks has waiting."""
+        sql = "SELECT count(*) FROM deliveries WHERE state = 'pending' AND sink = ?"
+        return min((self._db.value(sql, sink) for sink in sinks), default=0)
+
+    def withdraw(self, wake: int, state: State, reason: str) -> None:
+        """No further sink gets it, and it doesn't count against the caps. Its changes end in `state`."""
+        self._db.run(
+            "UPDATE deliveries SET state = 'withdrawn' WHERE wake = ? AND state IN ('pending', 'refused')", wake
         )
-        for (wake,) in set(wakes):
-            self._db.run("UPDATE wakes SET withdrawn = 1 WHERE seq = ?", wake)
-            self._db.run("UPDATE decisions SET state = 'own_write', reason = ? WHERE wake = ?", OWN_WRITE, wake)
+        self._db.run("UPDATE wakes SET withdrawn = 1 WHERE seq = ?", wake)
+        self._db.run("UPDATE decisions SET state = ?, reason = ? WHERE wake = ?", state, reason, wake)

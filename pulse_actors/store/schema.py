@@ -14,13 +14,13 @@ MIGRATIONS: Migrations = (
             unfinished REAL,  -- when it was last reported as still changing
             PRIMARY KEY (folder, name)
         ) WITHOUT ROWID""",
+        "CREATE INDEX files_by_version ON files (mtime_ns, size, digest)",
         "CREATE INDEX files_unread ON files (folder, name) WHERE digest IS NULL",
         """CREATE TABLE events (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             source TEXT NOT NULL, location BLOB NOT NULL, delta_type TEXT NOT NULL,
             magnitude REAL NOT NULL, timestamp REAL NOT NULL, features TEXT NOT NULL,
             digest BLOB,
-            own INTEGER NOT NULL,  -- the agent says that it made this change
             at REAL NOT NULL,
             useful INTEGER,  -- what the user said of it
             missed INTEGER NOT NULL DEFAULT 0
@@ -34,6 +34,8 @@ MIGRATIONS: Migrations = (
             score REAL, threshold REAL, reason TEXT NOT NULL DEFAULT '', factors TEXT,
             question TEXT,  -- while it waits
             due REAL,       -- the end of its cooldown
+            first_seen REAL,  -- when the first of the changes that it has taken over from was seen
+            own INTEGER NOT NULL DEFAULT 0,  -- the agent says that it made this change
             wake INTEGER,
             PRIMARY KEY (event, cluster)
         ) WITHOUT ROWID""",
@@ -53,13 +55,15 @@ MIGRATIONS: Migrations = (
             attempts INTEGER NOT NULL DEFAULT 0,
             due REAL NOT NULL DEFAULT 0,  -- the time of the next try, or of the one under way
             turn_from REAL, turn_until REAL,  -- an open turn or claim, on the monotonic clock that sleep stops
-            started REAL, finished REAL, error TEXT,
+            started REAL,  -- of the latest try
+            answered INTEGER NOT NULL DEFAULT 0, finished REAL, error TEXT,
             PRIMARY KEY (wake, sink)
         ) WITHOUT ROWID""",
         "CREATE INDEX deliveries_by_state ON deliveries (state, sink)",
         "CREATE INDEX deliveries_by_end ON deliveries (sink, finished)",
         """CREATE TABLE own_writes (
-            location BLOB PRIMARY KEY, digest BLOB, since REAL NOT NULL, until REAL NOT NULL
+            location BLOB NOT NULL, cluster TEXT NOT NULL, digest BLOB, since REAL NOT NULL, until REAL NOT NULL,
+            PRIMARY KEY (location, cluster)
         ) WITHOUT ROWID""",
         """CREATE TABLE requests (
             id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL

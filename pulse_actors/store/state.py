@@ -14,6 +14,7 @@ from pulse_actors.store.history import History
 from pulse_actors.store.journal import Journal
 from pulse_actors.store.marks import Marks, Requests
 from pulse_actors.store.outbox import Outbox
+from pulse_actors.store.own_writes import OwnWrites
 from pulse_actors.store.schema import MIGRATIONS
 from pulse_actors.store.uptime import Uptime
 
@@ -37,6 +38,7 @@ class Store:
         self.journal = Journal(self.db)
         self.decisions = Decisions(self.db)
         self.outbox = Outbox(self.db)
+        self.own_writes = OwnWrites(self.db)
         self.requests = Requests(self.db)
         self.marks = Marks(self.db)
         self.history = History(self.db)

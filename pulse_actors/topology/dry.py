@@ -16,7 +16,7 @@ from pulse_actors.topology.topology import Topology
 
 
 @contextlib.contextmanager
-def dry_run(plan: Plan) -> Iterator[None]:
+def dry_run(plan: Plan, unwatched: tuple[Path, ...]) -> Iterator[None]:
     """It can run beside the daemon, and takes no change away from it."""
     with tempfile.TemporaryDirectory(prefix="pulse-actors-") as folder:
         if (plan.state_dir / TRAINING_FILE).exists():
@@ -31,7 +31,7 @@ def dry_run(plan: Plan) -> Iterator[None]:
             pulses=(),
             sinks={},
         )
-        wiring = wire(dry, Additions(unwatched=(plan.state_dir, *outputs)))
+        wiring = wire(dry, Additions(unwatched=(plan.state_dir, *outputs, *unwatched)))
         topology = Topology(Access(dry, owner=True), None, Streams(), None)
         try:
             topology.start(wiring)

@@ -48,6 +48,7 @@ class HousekeeperActor(Actor):
         self._awake_since = context.clock.now(), context.clock.monotonic()
         self._keep_noting_uptime()
         context.poll(PERIOD, self._look)
+        context.poll(5, self._check_presence)
         context.call_later(60, self._prune)
 
     def on_mail(self, message: object) -> None:
@@ -74,6 +75,12 @@ class HousekeeperActor(Actor):
             self.actor_context.emit(News.CHANGES_REOPENED)
             self._store.requests.done(request)
 
+    def _check_presence(self) -> None:
+        try:
+            self._store.db.check_present()
+        except StoreError as error:
+            self.actor_context.health.report("store", "state.db", "down", str(error))
+
     def _check_clock(self) -> None:
         clock = self.actor_context.clock
         before, self._offset = self._offset, clock.now() - clock.monotonic()
@@ -82,6 +89,9 @@ class HousekeeperActor(Actor):
             self._note_uptime()
             self._awake_since = clock.now(), clock.monotonic()
             self._note_uptime()
+            if jump < 0:  # or whatever waits would wait that much longer
+                self._store.outbox.shift_retries(jump)
+                self._store.decisions.shift_cooldowns(jump)
             self.actor_context.emit(News.CLOCK_JUMPED)
 
     def _check_config(self) -> None:

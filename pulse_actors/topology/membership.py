@@ -35,7 +35,7 @@ def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> fro
                 forget(store, module_id)
                 continue
             if mark["left_at"] is None:
-                store.marks.put("module", module_id, mark | {"left_at": store.journal.last_id()})
+                store.marks.put("module", module_id, mark | {"left_at": store.journal.last_judged_id()})
             dormant.update(Fingerprint.model_validate(mark["fingerprint"]).folders)
     return frozenset(dormant)
 
@@ -46,17 +46,17 @@ def forget(store: Store, module_id: str) -> None:
 
 
 def reroute(store: Store, plan: Plan, now: float) -> None:
-    """Hand the undecided changes of a cluster that has gone to the clusters that watch them now, if any do."""
-    present = {cluster.name for cluster in plan.clusters}
+    """Hand an undecided change that its cluster no longer watches to the clusters that do, if there are any."""
     for page in store.journal.undecided():
-        with store.transaction():
-            for change in page:
-                if change.clusters[0] not in present and (clusters := plan.matcher.clusters(change.event)):
-                    store.journal.route([Change(change.id, change.event, clusters)], now)
-                    store.decisions.discard(change.id, change.clusters[0])
+        for change in page:
+            if (clusters := plan.matcher.clusters(change.event)) and change.clusters[0] not in clusters:
+                store.journal.route([Change(change.id, change.event, clusters)], now)
+                store.decisions.discard(change.id, change.clusters[0])
 
 
 def _catch_up(store: Store, matcher: Matcher, after: int, now: float) -> None:
+    """The other modules of its cluster may have turned some of these down without it."""
     for page in store.journal.after(after):
-        changes = (Change(id_, event, matcher.clusters(event)) for id_, event in page if event.source != "time")
+        changes = [Change(id_, event, matcher.clusters(event)) for id_, event in page if event.source != "time"]
         store.journal.route(changes, now)
+        store.decisions.reopen((change.id, cluster) for change in changes for cluster in change.clusters)

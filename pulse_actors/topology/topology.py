@@ -42,6 +42,10 @@ T = TypeVar("T")
 MAX_OBSERVER_BACKLOG = 10_000
 
 
+def _rules(wiring: Wiring) -> Rules:
+    return Rules(wiring.plan.clusters, wiring.plan.limits, tuple(wiring.sinks), tuple(wiring.added.listeners))
+
+
 class Topology:
     """Subscriptions only post to mailboxes. Whatever a message stands for is in the store before it is sent."""
 
@@ -73,22 +77,19 @@ class Topology:
         sinks = {**wiring.sinks, **wiring.added.listeners}
         with store.transaction():  # which keeps every source from recording, so that none sees half of this
             dormant = membership.enrol(store, plan, wiring.added.modules, now)
-            store.marks.put("sinks", "", list(wiring.sinks))
-            queues = {
-                name: dict(sink.options)["turn"]
-                for name, sink in wiring.sinks.items()
-                if not sink.actor.required_method
-            }
-            store.marks.put("queues", "", queues)
+            membership.reroute(store, plan, now)
+            self._publish(wiring)
             self.access.plan, self._recorder.matcher = plan, plan.matcher
         before, self._sinks = self._sinks, list(sinks)
         self._supervisor.apply(self._children(wiring, dormant), self._wire)
+        for kind, name, *_ in self.health.snapshot():
+            if (kind == "sink" and name not in sinks) or (kind == "source" and name not in wiring.sources):
+                self.health.forget(kind, name)
         with store.transaction():
             store.outbox.route_unrouted(sinks)
         for name, _, waiting, *_ in store.history.backlog():
             if name not in sinks and (not before or name in before):
                 log.warning("sink %s is not configured now; %s kept for it", name, count(waiting, "wake"))
-        membership.reroute(store, plan, now)
         self._feed_undecided()
         self.poke()
 
@@ -121,11 +122,19 @@ class Topology:
             pass_time(0.05)
         return False
 
+    def _publish(self, wiring: Wiring) -> None:
+        """What clients need to know of the sinks, some of which may exist only in code."""
+        marks, rules = self._store.marks, _rules(wiring)
+        marks.put("sinks", "", rules.sinks)
+        marks.put("routes", "", {cluster.name: sorted(rules.sinks_on(cluster.sinks)) for cluster in rules.clusters})
+        queues = (sink for sink in wiring.sinks.values() if not sink.actor.required_method)
+        marks.put("queues", "", {queue.name: dict(queue.options)["turn"] for queue in queues})
+
     def _children(self, wiring: Wiring, dormant: frozenset[str]) -> dict[str, Child]:
         """In starting order: from the sinks back to the sources."""
         plan, access, recorder = wiring.plan, self.access, self._recorder
         sinks = {**wiring.sinks, **wiring.added.listeners}
-        rules = Rules(plan.clusters, plan.limits, tuple(wiring.sinks), tuple(wiring.added.listeners))
+        rules = _rules(wiring)
         own = [plan.state_dir, *wiring.added.unwatched, *(path for sink in sinks.values() for path in sink.files)]
         endpoints = tuple(endpoint for module in plan.modules for endpoint in module.endpoints)
 
@@ -236,8 +245,8 @@ class Topology:
     def _watched(self) -> frozenset[str]:
         return self.access.plan.roots
 
-    def _report(self, wake_id: str, outcome: Outcome) -> None:
-        teaching.record_outcome(self.access, wake_id, outcome)
+    def _report(self, wake_id: str, outcome: Outcome, sink: str) -> None:
+        teaching.record_outcome(self.access, wake_id, outcome, sink)
         self.poke()
 
     def _record_alert(self, alert: PulseAlert) -> None:

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from pulse_actors import ConfigError, PulseClient, plan
+from pulse_actors import ConfigError, PulseRegistry, plan
 from tests.support import HOMEWORK, module
 
 FINGERPRINT = {"module_id": "é", "question_template": "{location}?", "signal_priors": {"time": {}}}
@@ -91,6 +91,7 @@ def test_every_problem_is_reported_at_once(home, command):
         (HOMEWORK.replace("[0, 1, 2, 3, 4]", "[7]"), "7 is not a day"),
         ('sinks.s.type = "os:getcwd"', "not a subclass of SinkActor"),
         ('sinks.s.type = "pulse_actors:SinkActor"', "has no deliver method"),
+        (module("m", ".pulse"), "state_dir: it is also a watched folder"),
         ("[sinks.s]", "sinks.s.type: is required"),
     ],
     ids=lambda value: value[-30:],
@@ -148,8 +149,9 @@ def test_check_warns_and_draws(home):
 def test_the_default_state_folder_belongs_to_the_first_config(home):
     for name in ("first.toml", "second.toml"):
         (home.path / name).write_text(HOMEWORK)
-    with PulseClient.from_toml(home.path / "first.toml") as client:
-        folder = client.status()["state_dir"]
+    home.run("status", "-c", "second.toml")
+    with PulseRegistry.from_toml(home.path / "first.toml") as registry:
+        folder = registry.status()["state_dir"]
     assert folder == os.path.expanduser("~/.macroa/pulse")
     assert os.stat(folder).st_mode & 0o777 == 0o700
     assert 'first.toml; add state_dir = ".pulse"' in home.run("run", "-c", "second.toml", status=2).stderr

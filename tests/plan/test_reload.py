@@ -1,8 +1,10 @@
 """Edits while it runs."""
 
 import json
+import threading
 
 from pulse_actors import Refused, SinkActor
+from pulse_actors.limbic.model import ClusterModel
 from tests.support import HOMEWORK, JSONL, QUICK, module, until
 
 
@@ -88,3 +90,20 @@ def test_a_broken_edit_is_reported_and_the_old_topology_runs_on(home, daemon):
     home.drop("b.odt")
     assert until(lambda: home.woken()[1:]) == ["b.odt"]
     assert "not applied" not in home.run("status").stdout
+
+
+def test_a_change_scored_just_before_its_module_is_renamed_is_scored_again(home, bench, monkeypatch):
+    started, score, scoring = bench(), ClusterModel.score, threading.Event()
+    prefrontal = started.registry._topology._supervisor.slots["prefrontal"]
+    before = prefrontal.child
+
+    def late(model, windows, **arguments):
+        scoring.set()
+        until(lambda: prefrontal.child is not before and prefrontal.tried.is_set())
+        return score(model, windows, **arguments)
+
+    monkeypatch.setattr(ClusterModel, "score", late)
+    started.emit("a.pdf")
+    assert scoring.wait(60)
+    edit(started, HOMEWORK.replace("homework-agent", "renamed"))
+    assert [wake.module_id for wake in started.settle()] == ["renamed"]

@@ -189,3 +189,38 @@ def test_the_same_content_under_a_new_name_is_new_unless_it_moved(home, bench):
     (home.inbox / "a.pdf").unlink()
     home.drop("b.pdf", "same")
     assert started.woken() == ["b.pdf"]
+
+
+def test_a_waiting_return_to_an_older_version_survives_a_rename(home, bench):
+    started = bench()
+    for content, wait in (("one", "10m"), ("two", 0), ("one", 0)):
+        path = home.drop("a.pdf", content)
+        started.after(wait)
+    path.rename(home.inbox / "b.pdf")
+    assert started.woken("10m") == ["b.pdf"]
+
+
+def test_a_move_is_no_deletion_until_it_leaves_the_watched_folders(watching, home):
+    path = home.drop("b.txt")
+    assert watching.woken() == ["b.txt"]
+    path = path.rename(home.inbox / "c.txt")
+    assert watching.woken() == []
+    path.rename(home.path / "c.txt")
+    assert watching.woken() == ["c.txt"]
+
+
+def test_only_a_downloads_own_placeholder_is_held(home, bench):
+    started = bench()
+    for name in ("a.zip.part", "b.x7Yk.pdf.part"):
+        home.drop(name)
+    for name in ("a.pdf", "b.pdf"):
+        home.drop(name, "")
+    assert started.woken() == ["a.pdf"]
+
+
+def test_a_rename_to_a_name_that_does_not_matter_is_a_deletion(home, bench):
+    home.configure(module("m", files='relevant_extensions = ".pdf"\ndelta_types = "deleted"'))
+    path = home.drop("a.pdf")
+    started = bench()
+    path.rename(home.inbox / "a.bak")
+    assert started.woken() == ["a.pdf"]

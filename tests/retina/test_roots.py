@@ -150,3 +150,37 @@ def test_the_portable_watcher_sends_hints_too(home, monkeypatch):
     with PulseRegistry.from_toml(home.config):
         home.drop("deep/a.pdf")
         assert until(home.woken) == ["deep/a.pdf"]
+
+
+def test_a_move_out_of_a_polled_folder_is_recognised(home, daemon):
+    polled = QUICK.replace("[retina]", '[retina]\npoll = "inbox/share"')
+    home.configure(polled + module("m", 'inbox/share", "inbox/local') + JSONL)
+    for folder in ("share", "local"):
+        (home.inbox / folder).mkdir()
+    daemon()
+    path = home.drop("share/a")
+    until(home.woken)
+    path.rename(home.inbox / "local/a")
+    assert (
+        until(lambda: [v for v in home.json("why", "inbox/local/a")["verdicts"] if v["score"]])[0]["state"] == "moved"
+    )
+
+
+def test_a_root_that_gets_another_name_keeps_its_index(home, bench):
+    home.configure(module("m"))
+    home.drop("old")
+    bench().registry.stop()
+    home.drop("while-stopped")
+    (home.path / "alias").symlink_to("inbox")
+    home.configure(module("m", "alias"))
+    assert bench().woken() == ["../alias/while-stopped"]
+
+
+def test_the_daemons_own_log_is_no_change(home, daemon):
+    home.configure(QUICK.replace("[retina]", "[retina]\nstill_changing = 0.01") + module("m"))
+    log = home.inbox / "pulse.log"
+    daemon(command=["sh", "-c", f'exec "$@" > {log}', "sh", *PROGRAM])
+    for name in ("first", "second"):
+        home.drop(name)
+        until(lambda name=name: name in log.read_text())
+    assert home.json("why", log)["change"] is None

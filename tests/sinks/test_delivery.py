@@ -241,3 +241,50 @@ def test_one_client_gets_each_claim_and_an_unanswered_one_returns(home, bench):
         assert list(filter(None, pool.map(claim, range(8)))) == [second]
     with pytest.raises(InputError, match="name a queue sink"):
         started.registry.claim("agent")
+
+
+def test_a_long_outage_ends_in_ten_wakes_and_a_digest(home, bench):
+    home.configure(f'clusters.academic.sinks = "scripted"\n{SLOW_TICKS}{HOMEWORK}')
+    waiting = bench(start=False)
+    calls = scripted(waiting, raising(RetryLater(after=2 * 3600)))
+    waiting.registry.start()
+    for number in range(25):
+        waiting.emit(f"{number}.pdf")
+        waiting.after("1m")
+    waiting.after("2h")
+    assert [(wake.kind, wake.change_count) for _, wake in calls[1:]] == [("change", 1)] * 10 + [("digest", 15)]
+
+
+def test_a_wake_that_no_sink_has_taken_follows_its_file(home, bench):
+    home.configure(f'clusters.academic.sinks = "scripted"\n{HOMEWORK}')
+    waiting = bench(start=False)
+    calls = scripted(waiting, raising(RetryLater(after=60)))
+    waiting.registry.start()
+    path = home.drop("download.pdf")
+    waiting.settle()
+    path = path.rename(home.inbox / "hw3.pdf")
+    waiting.after("2m")
+    assert [wake.changes[0].location for _, wake in calls[1:]] == [str(path)]
+
+
+def test_a_hung_sink_can_be_replaced(bench):
+    started, release, received = bench(), threading.Event(), []
+    calls = scripted(started, lambda _: release.wait())
+    try:
+        started.emit("a.pdf")
+        started.clock.advance("1s")
+        started.registry.add_sink("scripted", RecordingSink, into=received)
+        assert until(lambda: received) == [calls[0][1]]
+    finally:
+        release.set()
+    started.settle()
+    assert (sink_status(started)["state"], len(received)) == ("ok", 1)
+
+
+def test_a_clock_that_is_set_back_does_not_stall_a_retry(bench):
+    started = bench()
+    calls = scripted(started, raising(OSError()))
+    wake_for(started, "a.pdf")
+    started.clock._offset -= 7200
+    started.after("10s")
+    assert len(calls) == 2

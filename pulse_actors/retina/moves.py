@@ -1,0 +1,42 @@
+"""Pairs the two ends of a move. It keeps size, mtime and content; an inode proves nothing, since it is reused."""
+
+import itertools
+import os
+from collections.abc import Iterable
+
+from pulse_actors.store.files import Version
+
+MEMORY = 600.0
+
+
+class Moves:
+    def __init__(self) -> None:
+        self._departed: dict[tuple[int, int], dict[str, tuple[bytes | None, float]]] = {}
+        """By size and mtime: the paths that have lately lost such a file, with its digest and the time."""
+        self._targets: dict[str, tuple[str, float]] = {}
+
+    def departed(self, path: str, version: Version, now: float) -> None:
+        self._departed.setdefault(version.stat[:2], {})[path] = version.digest, now
+
+    def source_of(self, path: str, version: Version, now: float, twins: Iterable[str] = ()) -> str | None:
+        """Where the file at `path` came from. `twins` are indexed files like it that may have left unnoticed."""
+        departed = self._departed.get(version.stat[:2], {})
+        alike = (source for source, (digest, _) in departed.items() if digest in (None, version.digest))
+        for source in itertools.chain(alike, (twin for twin in twins if twin not in self._targets)):
+            if source != path and not os.path.lexists(source):
+                departed.pop(source, None)
+                self._targets[source] = path, now
+                return source
+        return None
+
+    def target_of(self, path: str) -> str | None:
+        """Where the file that was at `path` went. It is told once."""
+        return self._targets.pop(path, (None,))[0]
+
+    def forget_old(self, now: float) -> None:
+        before = now - MEMORY
+        lately = (
+            (key, {p: how for p, how in paths.items() if how[1] > before}) for key, paths in self._departed.items()
+        )
+        self._departed = {key: paths for key, paths in lately if paths}
+        self._targets = {source: how for source, how in self._targets.items() if how[1] > before}
