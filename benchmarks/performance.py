@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -37,14 +38,23 @@ def spread(seconds: Iterable[float], unit: float) -> str:
 
 def start() -> None:
     """Start to ready on 100 files, median of 7"""
-    for kind in KINDS[:3]:
-        times = []
+    times = defaultdict(list)
+    with rig.workplace() as trained:
+        rig.write_files(trained / "inbox", 100)
+        with Watcher("pulse", trained), PulseClient.from_toml(trained / "pulse.toml") as client:
+            client.report_missed(trained / "inbox/essay.odt")
+            while not client.why(trained / "inbox/essay.odt")["forecast"][0]["factors"]:
+                time.sleep(0.2)
         for _ in range(7):
-            with rig.workplace() as folder:
-                rig.write_files(folder / "inbox", 100)
-                with Watcher(kind, folder) as watcher:
-                    times.append(watcher.startup)
-        print(f"  {kind}: {statistics.median(times):.2f} s")
+            for kind in KINDS[:3]:
+                with rig.workplace() as folder:
+                    rig.write_files(folder / "inbox", 100)
+                    with Watcher(kind, folder) as watcher:
+                        times[kind].append(watcher.startup)
+            with Watcher("pulse", trained) as watcher:
+                times["pulse again, with trained weights"].append(watcher.startup)
+    for kind, each in times.items():
+        print(f"  {kind}: {statistics.median(each):.2f} s")
 
 
 def idle() -> None:

@@ -1,5 +1,6 @@
 """The real program, on real files."""
 
+import itertools
 import json
 import os
 import re
@@ -111,8 +112,12 @@ def test_running_and_scoring_do_not_import_torch(home, daemon):
     running = daemon(command=[sys.executable, "-X", "importtime", "-m", "pulse_actors"])
     fence(home)
     imported = {line.rpartition("|")[2].strip() for line in running.log.splitlines()}
-    assert "numpy" in imported
-    assert not imported & {"torch", "httpx", "rich", "psutil"}
+    assert "pykka" in imported
+    assert not imported & {"torch", "numpy", "httpx", "rich", "psutil"}
+    home.run("missed", "inbox/a.odt")
+    names = (f"fence{number}.pdf" for number in itertools.count())
+    until(lambda: fence(home, next(names)) or "numpy" in running.log, timeout=120)  # it scores with trained weights
+    assert "torch" not in running.log
 
 
 def test_the_checkouts_own_config_works_untouched(home, daemon):

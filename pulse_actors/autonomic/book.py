@@ -90,10 +90,6 @@ class PulseBook:
                 records[id] = entry.update(approved=entry.token, last_due=iso(now)).applied_to(entry.record)
             return self._describe(records.get(id, entry.record), now)
 
-    def request_run(self, id: str) -> dict[str, Any]:  # noqa: A002
-        """Have the daemon run a pulse once, outside its schedule: now, or when it next starts."""
-        return self._request(id).describe(self._now())
-
     def run(self, id: str) -> dict[str, Any]:  # noqa: A002
         """Run a pulse once and wait for it: in the daemon, or here if there is none. Returns it as `list` would.
 

@@ -32,11 +32,11 @@ class ClusterSpec:
 
 
 class ClusterActor(Actor):
-    """Takes `list[Change]` and emits `list[RelevanceScore]`. On `Learned` it reloads its weights."""
+    """Takes `list[Change]` and emits `list[RelevanceScore]`. Its weights are read when needed, anew after `Learned`."""
 
     def on_begin(self, spec: ClusterSpec) -> None:
         self._spec = spec
-        self._model = ClusterModel.load(spec.cluster, spec.training)
+        self._model: ClusterModel | None = None
         self._changes: list[Change] = []
         self._events: Subject[list[SignalEvent]] = Subject()
         size = spec.cluster.window
@@ -45,12 +45,13 @@ class ClusterActor(Actor):
 
     def on_mail(self, message: list[Change] | Learned) -> None:
         if isinstance(message, Learned):
-            self._model = ClusterModel.load(self._spec.cluster, self._spec.training)
+            self._model = None
         elif message:
             self._changes = message
             self._events.on_next([change.event for change in message])
 
     def _score(self, windows: list[Window]) -> None:
+        self._model = self._model or ClusterModel.load(self._spec.cluster, self._spec.training)
         ids = [change.id for change in self._changes]
         self.actor_context.emit(self._model.score(windows, explain=len(windows) <= EXPLAINED, event_ids=ids))
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from pulse_actors.limbic.sequence import HIDDEN, INPUTS
+from pulse_actors.limbic.weights import HIDDEN, INPUTS
 
 SEED = 1
 RATE = 0.005

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulse_actors.limbic.cues import Facts, hashed
+from pulse_actors.limbic.weights import HIDDEN, INPUTS
 from pulse_actors.messages import FEATURE_DIM
 
-INPUTS = 160
-HIDDEN = 64
 MASK = {"relevant": 2.0, "unlisted": 1.0, "irrelevant": 0.1}
 """Scales the input that names an event's extension, key or endpoint, which is the same as scaling its weights."""
 

@@ -1,6 +1,7 @@
 """One SQLite file: its format version, its transactions, and its failures in plain words."""
 
 import contextlib
+import os
 import sqlite3
 import threading
 import time
@@ -29,7 +30,7 @@ def unpack(blob: bytes) -> str:
 
 def _inode(path: Path | None) -> int | None:
     try:
-        return path.stat().st_ino if path else None
+        return os.stat(path).st_ino if path else None
     except OSError:
         return None
 

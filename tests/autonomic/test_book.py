@@ -175,9 +175,8 @@ def test_an_approval_lasts_until_the_pulse_is_changed(book, change):
 def test_an_agents_change_to_the_users_script_needs_approval(book):
     book.set(pulse())
     assert book.set(pulse(instruction="false"), by_agent=True)["awaiting_approval"]
-    for action in (book.run, book.request_run):
-        with pytest.raises(InputError, match="awaits"):
-            action("p")
+    with pytest.raises(InputError, match="awaits"):
+        book.run("p")
 
 
 def test_a_token_approves_only_the_version_that_was_shown(book):
@@ -225,6 +224,6 @@ def test_an_agents_webhook_cannot_name_a_variable(book):
 
 def test_an_unknown_id_gets_the_nearest_one(book):
     book.set(pulse(id="backup"))
-    for action in (book.approve, book.run, book.request_run, book.next_runs):
+    for action in (book.approve, book.run, book.next_runs):
         with pytest.raises(InputError, match="no pulse 'bakup'; did you mean 'backup'"):
             action("bakup")

@@ -1,5 +1,6 @@
 """The two actors under a real supervisor, and the real training process."""
 
+import contextlib
 import queue
 import subprocess
 import sys
@@ -32,7 +33,11 @@ def start(supervisor, actor, spec):
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "pulse_actors.limbic.worker" in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):  # one that has just ended
+            found += [child] if "pulse_actors.limbic.worker" in child.cmdline() else []
+    return found
 
 
 def test_the_cluster_actor_keeps_a_window_without_ticks_and_reloads(supervisor, pupils):

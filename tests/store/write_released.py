@@ -1,0 +1,91 @@
+"""Writes the state folder that stands for this release's formats, with a bit of everything in it.
+
+    python -m tests.store.write_released tests/store/released/VERSION
+
+It must be able to create ROOT, which keeps the paths in the fixture free of any one machine's.
+"""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+import sys
+from pathlib import Path
+
+from pulse_actors import Outcome, PulseRegistry, Refused, SinkActor
+from pulse_actors.testing import VirtualClock, drain
+
+ROOT = Path("/srv/pulse-fixture")
+CONFIG = f"""state_dir = "state"
+timezone = "UTC"
+retina.tick = "1h"
+prefrontal.quiet_hours = ["20:00", "07:00"]
+clusters.homework.explore = 0
+sinks.queue.type = "queue"
+
+[[modules]]
+module_id = "homework"
+question_template = "Is {{location}} homework?"
+signal_priors.filesystem = {{ watch_directories = ["{ROOT}/inbox"], relevant_extensions = [".pdf"] }}
+signal_priors.memory.watch_namespaces = ["/mem/"]
+"""
+
+
+class Picky(SinkActor):
+    def deliver(self, question):
+        if "refuse" in question.question:
+            raise Refused("not this one")
+        return Outcome(acted="invoice" not in question.question, reply="Done.")
+
+
+def contents(client):
+    """All that a user can read from the folder."""
+    return {
+        "wakes": [client.wake(wake["id"]) for wake in client.wakes(100)],
+        "trace": list(client.export()),
+        "pulses": client.list_pulses(),
+        "verdicts": [client.why(line["location"])["verdicts"] for line in client.export()],
+    }
+
+
+def live_a_day(registry, clock):
+    registry.set_pulse(id="review", type="cron", cron_expression="0 13 * * *", instruction="Review the morning.")
+    registry.call_tool("set_pulse", {"id": "tidy", "type": "script", "instruction": "true", "interval": 3600})
+    for name in ("invoice_1.pdf", "hw1.pdf", "invoice_2.pdf", "refuse.pdf", "essay.odt", "caf\udce9.pdf"):
+        (ROOT / "inbox" / name).write_bytes(ascii(name).encode())
+        drain(registry)
+        clock.advance("20m")
+    registry.record_feedback(registry.wakes()[-1]["id"], useful=False)
+    registry.report_missed(ROOT / "inbox/essay.odt")
+    clock.advance("7h")
+    registry.memory_written("/mem/", "held", "until the morning")
+    drain(registry)
+
+
+def main(target):
+    (ROOT / "inbox").mkdir(parents=True)
+    try:
+        (ROOT / "pulse.toml").write_text(CONFIG)
+        (ROOT / "inbox/old.pdf").write_text("there from the start")
+        clock = VirtualClock()
+        registry = PulseRegistry.from_toml(ROOT / "pulse.toml", clock=clock)
+        registry.add_sink("picky", Picky)
+        with registry:
+            live_a_day(registry, clock)
+            score = registry.why(ROOT / "inbox/invoice_3.pdf")["forecast"][0]["score"]
+        registry.memory_written("/mem/", "requested", "while it was stopped")
+        expected = contents(registry) | {"now": clock.now(), "invoice_score": score}
+        registry.close()
+        (target / "state").mkdir(parents=True)
+        for name in ("pulse.toml", "state/pulse.json", "state/state.db", "state/training_data.db"):
+            if name.endswith(".db"):
+                with contextlib.closing(sqlite3.connect(ROOT / name)) as connection:
+                    connection.execute("VACUUM")
+            shutil.copy(ROOT / name, target / name)
+        (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    finally:
+        shutil.rmtree(ROOT)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
