@@ -1,4 +1,4 @@
-"""A year of use in virtual time: 50 files a day, a label on every wake, a tick a minute and an hourly pulse."""
+"""A year of use in virtual time: 50 files a day, a label on every wake, a tick every ten minutes, and a pulse."""
 
 import random
 import threading
@@ -20,7 +20,7 @@ class Agent(SinkActor):
 
 def main() -> None:
     chance, clock = random.Random(1), VirtualClock()
-    with rig.workplace(rig.module("m", ["inbox"]) + "signal_priors.time = {}") as folder:
+    with rig.workplace(rig.module("m", ["inbox"]) + "signal_priors.time = {}", retina="tick = 600") as folder:
         registry = PulseRegistry.from_toml(folder / "pulse.toml", clock=clock)
         registry.add_sink("agent", Agent)
         with registry:

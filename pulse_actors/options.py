@@ -1,5 +1,7 @@
 """What components build their options from: durations, paths, lists, secrets, and readable errors."""
 
+import base64
+import contextlib
 import math
 import os
 import re
@@ -7,6 +9,7 @@ import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
@@ -32,6 +35,7 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,9})?)\s*([a-z]*)\s*")
+_BASIC = re.compile(r"(?<=Basic )[A-Za-z0-9+/]+=*")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
@@ -150,7 +154,14 @@ class Secrets:
 
     def add(self, secret: str) -> None:
         """Hide `secret` too, and the password inside it if it is a URL."""
-        self._values.update((secret, repr(secret)[1:-1], *re.findall(r"://[^/:@]*:([^/]+)@", secret)))
+        for part in (secret, *re.findall(r"://[^/:@]*:([^/]+)@", secret)):
+            raw = os.fsencode(part)
+            self._values.update((part, repr(part)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)))
+
+    def add_named_in(self, *written: object) -> None:
+        """Hide every variable that these parts of the config name, as far as it is set."""
+        for name in _VARIABLE.findall(repr(written)):
+            self.add(os.environ.get(name, ""))
 
     def include(self, other: "Secrets") -> None:
         self._values |= other._values
@@ -159,7 +170,14 @@ class Secrets:
         for secret in sorted(self._values, key=len, reverse=True):
             if len(secret) >= 4:  # anything shorter would blot out ordinary words
                 text = text.replace(secret, "***")
-        return text
+        return _BASIC.sub(self._hide_credentials, text)
+
+    def _hide_credentials(self, found: re.Match[str]) -> str:
+        with contextlib.suppress(ValueError):
+            plain = base64.b64decode(found[0]).decode()
+            if any(len(secret) >= 4 and secret in plain for secret in self._values):
+                return "***"
+        return found[0]
 
     def _read(self, found: re.Match[str]) -> str:
         if not (secret := os.environ.get(found[1])):

@@ -1,8 +1,15 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import Bench, Daemon, Home  # noqa: E402
+
+
+def pytest_configure():
+    # A shell starts its background jobs with SIGINT ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -125,9 +125,6 @@ class Agenda:
             return
         if entry.anchor > now + (PUNCTUAL if isinstance(entry.schedule, Every) else LONGEST_STEP_BACK):
             self._apply(id_, entry.update(last_due=iso(now)), now)
-        elif entry.history.held_alert:
-            self.alerts.append(entry.history.held_alert)
-            self._apply(id_, entry.update(held_alert=None), now)
         else:
             self._troubled(id_, _trouble(entry))
             self._schedule(id_, entry)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import dataclasses
 import itertools
 import threading
 import time
@@ -13,8 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 from pulse_actors.autonomic.entry import Entry, defines, definition, describe_record, redefined
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
@@ -22,7 +19,8 @@ from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
 from pulse_actors.autonomic.runner import Runner
 from pulse_actors.autonomic.schedule import iso
 from pulse_actors.errors import ConfigError, InputError, PulseError, StoreError
-from pulse_actors.options import MAX_ITEMS, parse
+from pulse_actors.messages import PulseAlert
+from pulse_actors.options import MAX_ITEMS, Secrets, parse
 from pulse_actors.text import printable, suggestion
 
 
@@ -42,15 +40,20 @@ class PulseBook:
         base: Path,
         now: Callable[[], float],
         sinks: Callable[[], Collection[str]],
+        secrets: Secrets,
+        record: Callable[[PulseAlert], None],
+        cancel: Callable[[str], None],
     ) -> None:
+        """`record` puts an alert in line for a wake, and `cancel` takes a pulse's waiting alerts out again."""
         self.state_dir = state_dir
         self.zone = zone
-        self.runner = Runner(state_dir, base)
+        self.runner = Runner(state_dir, base, secrets)
         self._file = PulseFile(state_dir)
         self._pulses = declared
         self._options = options
         self._now = now
         self._sinks = sinks
+        self._record, self._cancel = record, cancel
 
     def set(self, parameters: Mapping[str, Any], *, by_agent: bool = False) -> dict[str, Any]:
         """Create a pulse or replace its parameters. Returns it as `list` would."""
@@ -78,7 +81,10 @@ class PulseBook:
         """Whether there was such a pulse. A run in progress goes on to its end, and wakes nobody."""
         self._refuse_declared(id, advise=not by_agent)
         with self._file.edit() as records:
-            return records.pop(id, None) is not None
+            existed = records.pop(id, None) is not None
+        if existed:
+            self._cancel(id)
+        return existed
 
     def approve(self, id: str, token: str | None = None) -> dict[str, Any]:  # noqa: A002
         """Let an agent's pulse run. With a `token` from `list`, only if it is still the version that was shown."""
@@ -204,7 +210,7 @@ class PulseBook:
             records[id_] = entry.record
         update, alert, _ = self.runner.run(entry, self._now(), threading.Event(), by_hand=True)
         if alert:
-            update.values["heldAlert"] = {to_camel(name): value for name, value in dataclasses.asdict(alert).items()}
+            self._record(alert)
         with self._file.edit() as records:
             if id_ in records:
                 records[id_] = update.applied_to(records[id_])

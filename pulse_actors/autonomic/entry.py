@@ -16,7 +16,6 @@ from pulse_actors.autonomic.file import Record
 from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
 from pulse_actors.autonomic.schedule import Cron, Every, epoch, iso
 from pulse_actors.errors import ConfigError
-from pulse_actors.messages import PulseAlert
 from pulse_actors.options import Options, parse
 
 Origin = Literal["config", "user", "agent"]
@@ -76,7 +75,6 @@ class History(Options):
     runs: Annotated[int, Field(ge=0)] = 0
     runs_requested: int = 0
     runs_served: int = 0
-    held_alert: PulseAlert | None = None
     """From a run made while no daemon was there to pass it on."""
 
 

@@ -49,9 +49,10 @@ class Report(NamedTuple):
 class Runner:
     """Runs block, and several threads may run pulses at once."""
 
-    def __init__(self, state_dir: Path, base: Path) -> None:
+    def __init__(self, state_dir: Path, base: Path, secrets: Secrets) -> None:
         self._state_dir = state_dir
         self._base = base
+        self._secrets = secrets
         self._gauges = Gauges(base)
         self.logs = Logs(state_dir, base)
 
@@ -143,7 +144,8 @@ class Runner:
                 pass_fds=[lock],
             )
         summary = finished.summary + (f" after {pulse.time_limit:g} s" if finished.cut_short == "timed out" else "")
-        return Result("ok" if finished.ok else "failed", summary, _as_text(finished.stdout + finished.stderr))
+        output = self._secrets.hide(finished.stdout + finished.stderr)
+        return Result("ok" if finished.ok else "failed", summary, _as_text(output))
 
     def _log(self, pulse: Pulse, now: float, by_agent: bool) -> Result:
         path = self.logs.path_for(pulse.instruction, by_agent=by_agent)

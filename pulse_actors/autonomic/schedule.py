@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -52,6 +53,9 @@ class Cron:
         from cronsim import CronSim
 
         fields = _NICKNAMES.get(self.expression.lower(), self.expression)
+        fields = re.sub(
+            r"(?i)(?<!sun)(?<![ ,]0)-sun\b", "-7", fields
+        )  # cronsim reads SUN as 0, even where it ends a range
         return (time.timestamp() for time in CronSim(fields, datetime.fromtimestamp(start, self.zone), reverse))
 
 

@@ -33,7 +33,9 @@ def connect(config: Path) -> PulseClient:
             raise ConfigError(problems)
         for problem in problems:
             warn(problem)
-    return click.get_current_context().with_resource(PulseClient(loaded))
+    context = click.get_current_context()
+    context.meta["zone"] = loaded.zone  # the one in which times are shown
+    return context.with_resource(PulseClient(loaded))
 
 
 def say(text: str = "", *, err: bool = False) -> None:

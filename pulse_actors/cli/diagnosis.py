@@ -173,7 +173,7 @@ def _store(plan: Plan) -> Iterator[Finding]:
     if disk.is_remote(str(folder)):
         detail = f"{folder} is on a network mount, where SQLite's locks are unreliable"
         yield Finding("warning", "store", detail, "choose a state_dir on a local disk")
-    if not (folder / "state.db").exists():
+    if not any((folder / name).exists() for name in ("state.db", "pulse.json")):
         yield Finding("ok", "store", f"it will be created in {folder}")
         return
     try:
@@ -190,8 +190,9 @@ def _store(plan: Plan) -> Iterator[Finding]:
     yield Finding("ok", "store", f"{folder} is sound, and the daemon is {'' if status['running'] else 'not '}running")
     for part in (*status["health"], *({"kind": "sink"} | sink for sink in status["sinks"])):
         if part["state"] in ("degraded", "down"):
-            state: State = "problem" if part["state"] == "down" else "warning"
+            state: State = "problem" if part["state"] == "down" or part["kind"] == "pulses" else "warning"
             fix = "mend that; `pulse-actors sinks test` tries it" if part["kind"] == "sink" else "see the daemon's log"
+            fix = "see `pulse-actors pulses list`" if part["kind"].startswith("pulse") else fix
             yield Finding(state, f"{part['kind']} {part['name']}", part["detail"], fix)
 
 

@@ -33,7 +33,8 @@ def status(config: Path, as_json: bool) -> None:
     say(f"{funnel['stopped_at_limbic']:>9,} stopped at the limbic layer: below the threshold")
     say(f"{funnel['stopped_at_prefrontal']:>9,} stopped at the prefrontal layer: own writes, moves and repeats")
     say(f"{funnel['waiting']:>9,} waiting")
-    say(f"{funnel['woke']:>9,} woke the agent, in {count(funnel['wakes'], 'wake')}")
+    say(f"{funnel['woke']:>9,} woke the agent")
+    say(f"{count(funnel['wakes'], 'wake')} sent, for those changes and for pulses")
     if report["requests_waiting"] and not report["running"]:
         say(f"\nWaiting for the next start: {count(report['requests_waiting'], 'label or memory write')}.")
 
@@ -126,4 +127,4 @@ def _gist(wake: _Json) -> str:
 
 def _when(moment: str | float) -> str:
     parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment, UTC)
-    return f"{parsed.astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{parsed.astimezone(click.get_current_context().meta['zone']):%Y-%m-%d %H:%M:%S}"

@@ -8,7 +8,7 @@ import click
 
 from pulse_actors import plan
 from pulse_actors.cli.common import config_option, connect, log_to_stderr, say
-from pulse_actors.errors import PulseError
+from pulse_actors.errors import InputError
 
 PORT = 8737
 
@@ -27,5 +27,5 @@ def web(config: Path, port: int) -> None:
     try:
         from pulse_actors.web.server import serve
     except ModuleNotFoundError as error:
-        raise PulseError(f'the dashboard needs {error.name}; install the web extra: pip install ".[web]"') from None
+        raise InputError(f'the dashboard needs {error.name}; install the web extra: pip install ".[web]"') from None
     serve(connect(config), plan.read(config)[0].state_dir, port, announce=say)

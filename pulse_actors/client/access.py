@@ -2,13 +2,16 @@
 
 import os
 import threading
+from functools import partial
 from pathlib import Path
 
 from pulse_actors.actors import Clock, SystemClock
 from pulse_actors.autonomic import PulseBook
 from pulse_actors.errors import ConfigError, InputError
 from pulse_actors.fingerprints import Fingerprint
+from pulse_actors.messages import PulseAlert
 from pulse_actors.plan import Plan
+from pulse_actors.prefrontal.alerts import cancel_alerts, record_alert
 from pulse_actors.store import Store
 from pulse_actors.store.outbox import Wake
 from pulse_actors.store.state import TRAINING_FILE, is_locked
@@ -63,9 +66,15 @@ class Access:
                 base=plan.base,
                 now=self.now,
                 sinks=self.sink_names,
+                secrets=plan.secrets,
+                record=self.record_alert,
+                cancel=partial(cancel_alerts, self.store),
             )
             self._book = plan, book
         return self._book[1]
+
+    def record_alert(self, alert: PulseAlert) -> None:
+        record_alert(self.store, alert, self.now())
 
     def sink_names(self) -> set[str]:
         """Those of the file, and those that the topology last ran with."""

@@ -13,12 +13,12 @@ from pulse_actors.client import explaining, reports, teaching
 from pulse_actors.client.access import Access
 from pulse_actors.errors import ConfigError, InputError
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
-from pulse_actors.options import seconds
+from pulse_actors.options import parse
 from pulse_actors.plan import Plan
 from pulse_actors.plan.model import stamp
 from pulse_actors.retina import memory
 from pulse_actors.sinks.courier import Courier, Taken
-from pulse_actors.sinks.queue import CLAIM
+from pulse_actors.sinks.queue import QueueSink
 from pulse_actors.text import printable, suggestion
 
 Location = str | os.PathLike[str]
@@ -124,8 +124,8 @@ class PulseClient:
         out, which puts the wake back in line.
         """
         access = self._access
-        name, turn = _queue(access, sink)
-        taken = Courier(access.store, name, access.clock).take(access.plan.limits, claim=turn)
+        name, options = _queue(access, sink)
+        taken = Courier(access.store, name, access.clock).take(access.plan.limits, options.turn, options.max_attempts)
         return taken.question if isinstance(taken, Taken) else None
 
     def retry(self, wake_id: str | None = None) -> int:
@@ -227,16 +227,15 @@ def _many(locations: Iterable[Location]) -> tuple[Location, ...]:
     return (locations,) if isinstance(locations, str | os.PathLike) else tuple(locations or ())
 
 
-def _queue(access: Access, name: str | None) -> tuple[str, float]:
+def _queue(access: Access, name: str | None) -> tuple[str, QueueSink.Options]:
     queues = access.store.marks.get("queues") or {}
     for each, table in access.plan.sinks.items():
         if table.get("type") == "queue":
-            with contextlib.suppress(ValueError):
-                queues[each] = seconds(table.get("turn", CLAIM))
+            queues[each] = {key: value for key, value in table.items() if key != "type"}
     if name is None and len(queues) == 1:
         (name,) = queues
     if not queues:
         raise InputError('there is no queue to claim from; add [sinks.agent] with type = "queue" to pulse.toml')
     if name is None or name not in queues:
         raise InputError(printable(f"name a queue sink{suggestion(name or '', queues)}"))
-    return name, queues[name]
+    return name, parse(QueueSink.Options, queues[name], where=f"{access.plan.where}sinks.{name}")

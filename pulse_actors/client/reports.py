@@ -1,13 +1,15 @@
 """The state of things, as plain JSON."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from pulse_actors.client.access import Access
+from pulse_actors.errors import StoreError
 from pulse_actors.store import Store
 from pulse_actors.store.history import WakeRecord
-from pulse_actors.text import count, span
+from pulse_actors.text import count, printable, span
 
 _HANGING = 60.0
 
@@ -17,7 +19,7 @@ def status(access: Access) -> dict[str, Any]:
     parts = [
         dict(zip(("kind", "name", "state", "detail"), part, strict=True)) for part in store.marks.get("health") or ()
     ]
-    parts = parts if running else []
+    parts = parts if running else list(_pulse_faults(access))
     return {
         "running": running,
         "state_dir": str(access.plan.state_dir),
@@ -53,6 +55,18 @@ def wake(record: WakeRecord) -> dict[str, Any]:
         "reply": record.reply,
         "deliveries": [asdict(delivery) for delivery in record.deliveries],
     }
+
+
+def _pulse_faults(access: Access) -> Iterator[dict[str, str]]:
+    """What the daemon would report, if it were running."""
+    try:
+        faults = [
+            ("pulse", p["id"], f"is not valid: {p['problem']}") for p in access.book().list() if p["state"] == "invalid"
+        ]
+    except StoreError as error:
+        faults = [("pulses", "pulse.json", str(error))]
+    for kind, name, detail in faults:
+        yield {"kind": kind, "name": printable(str(name)), "state": "degraded", "detail": printable(detail)}
 
 
 def _sinks(access: Access, live: dict[str, dict[str, str]], running: bool) -> list[dict[str, Any]]:

@@ -61,12 +61,14 @@ class RecordOutcome(Tool):
     """Say what you did with a wake. This ends your claim on it, and teaches Pulse which changes are worth a wake."""
 
     wake_id: str = Field(description="The wake's id.")
-    acted: bool | None = Field(description="True if it led to useful work, false if it didn't, null if you can't tell.")
-    wrote: Many[str] = Field((), description="Full paths of what you wrote, moved or deleted, so it won't wake you.")
+    acted: bool | None = Field(None, description="True if it led to useful work, false if it didn't.")
+    wrote: Many[str] | None = Field(
+        None, description="Full paths of what you wrote, moved or deleted, so it won't wake you."
+    )
     reply: str | None = Field(None, description="A short account for the user.")
 
     def run(self, client: PulseClient) -> Json:
-        client.record_outcome(self.wake_id, self.acted, self.wrote, self.reply)
+        client.record_outcome(self.wake_id, self.acted, self.wrote or (), self.reply)
         return {"recorded": True}
 
 

@@ -13,7 +13,7 @@ from pulse_actors.autonomic import AutonomicOptions, Pulse
 from pulse_actors.fingerprints import Cluster, ClusterOptions, Fingerprint, Matcher
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.limits import DAY, Limits, PrefrontalOptions
-from pulse_actors.options import absolute
+from pulse_actors.options import Secrets, absolute
 from pulse_actors.retina.ignore import is_under
 from pulse_actors.retina.options import RetinaOptions
 
@@ -63,6 +63,18 @@ class Plan:
     @cached_property
     def zone(self) -> tzinfo:
         return zone_named(self.timezone)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """A script or an agent inherits the whole environment, so its output can hold any of them."""
+        secrets = Secrets()
+        urls = [pulse.instruction for pulse in self.pulses if pulse.type == "webhook"]
+        tables = [
+            [value for key, value in table.items() if key != "command"]  # where a shell may have variables of its own
+            for table in (*self.sinks.values(), *self.sources.values())
+        ]
+        secrets.add_named_in(tables, urls, [module.endpoints for module in self.declared])
+        return secrets
 
     @cached_property
     def limits(self) -> Limits:

@@ -10,6 +10,7 @@ from pulse_actors.actors import plugins
 from pulse_actors.actors.plugins import P, Plugin
 from pulse_actors.errors import ConfigError, collected
 from pulse_actors.fingerprints import PRIORS, Fingerprint
+from pulse_actors.options import Secrets
 from pulse_actors.plan.model import Plan
 from pulse_actors.retina.source import SourceActor
 from pulse_actors.sinks import SinkActor
@@ -73,6 +74,11 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
             if name not in known
         ]
     problems += [f"{plan.where}sinks.{name}: this name is reserved" for name in known & added.listeners.keys()]
+    for pulse in plan.pulses:
+        try:
+            Secrets().expand(pulse.instruction if pulse.type == "webhook" else "")
+        except ValueError as error:
+            problems.append(f"{plan.where}pulses.{pulse.id}.instruction: {error}")
     whole = plan.with_modules(added.modules.values())
     if whole.locate(plan.state_dir) in whole.roots:
         problems.append(f"{plan.where}state_dir: it is also a watched folder; choose a folder inside it, or elsewhere")
@@ -80,7 +86,7 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
         raise ConfigError(problems)
     # An agent inherits the whole environment, so one sink's reply can hold another's secret.
     secrets = [sink.secrets for sink in sinks.values()]
-    for own, other in itertools.product(secrets, secrets + [source.secrets for source in sources.values()]):
+    for own, other in itertools.product(secrets, [*secrets, whole.secrets, *(s.secrets for s in sources.values())]):
         own.include(other)
     return Wiring(whole, sinks, sources, added)
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from pulse_actors.actors import Actor, Alarm
-from pulse_actors.messages import PulseAlert, RelevanceScore
-from pulse_actors.prefrontal.dispatch import PULSES, Rules
+from pulse_actors.messages import RelevanceScore
+from pulse_actors.prefrontal.dispatch import Rules
 from pulse_actors.prefrontal.flow import Flow
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import Group
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class PrefrontalSpec:
 
 
 class PrefrontalActor(Actor):
-    """Takes `list[RelevanceScore]`, a `PulseAlert`, or None to look at the time again.
+    """Takes `list[RelevanceScore]`, or None to release whatever is due, such as a pulse's result.
 
     Emits a `ScopedQuestion` for each wake, and the `Verdicts` on each batch of scores.
     """
@@ -29,10 +28,8 @@ class PrefrontalActor(Actor):
         self._flow.out.subscribe(context.emit)
         context.call(self._flow.release)
 
-    def on_mail(self, message: list[RelevanceScore] | PulseAlert | None) -> None:
+    def on_mail(self, message: list[RelevanceScore] | None) -> None:
         if message is None:
             self._flow.release()
-        elif isinstance(message, PulseAlert):
-            self._flow.release([Group(PULSES, message.pulse_id, "pulse")])
         else:
             self._flow.take(message)

@@ -48,7 +48,7 @@ class Dispatcher:
         self._routes = {cluster.name: cluster.sinks for cluster in rules.clusters}
 
     def release(self, batches: Iterable[Group], now: float) -> Released:
-        """Send what was held back, oldest first, then the `batches` that are complete. Hold what can't go."""
+        """Send what was held back, oldest first, then pulses and the complete `batches`. Hold what can't go."""
         decisions, wakes = self._store.decisions, []
         with self._store.transaction(durable=True):
             cooled = decisions.end_cooldowns(now)
@@ -59,7 +59,7 @@ class Dispatcher:
                     holds.append(hold.until)
                 else:
                     wakes += self.wake("pulse" if group.cluster == PULSES else "digest", "held", group, now)
-            for group in dict.fromkeys((*cooled, *batches)):
+            for group in dict.fromkeys((*cooled, *decisions.groups("batching", PULSES), *batches)):
                 if hold := self._hold(group, now):
                     holds.append(hold.until)
                     decisions.hold(group, hold.reason)

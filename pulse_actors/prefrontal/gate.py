@@ -6,12 +6,11 @@ from functools import cache
 from itertools import groupby
 
 from pulse_actors.limits import HOUR
-from pulse_actors.messages import Change, EscalationDecision, PulseAlert, RelevanceScore, ScopedQuestion, SignalEvent
-from pulse_actors.prefrontal.dispatch import PULSES, Dispatcher, Rules
+from pulse_actors.messages import Change, EscalationDecision, RelevanceScore, ScopedQuestion
+from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
 from pulse_actors.prefrontal.explore import explores
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
 from pulse_actors.store import Store
-from pulse_actors.store.database import pack
 from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict
 from pulse_actors.store.journal import Sighting
 from pulse_actors.store.own_writes import OWN_WRITE
@@ -180,15 +179,3 @@ class Gate:
             verdicts.batches[Group(score.cluster, modules, score.event.source)] = None
         elif due:
             verdicts.next_cooldown = min(verdicts.next_cooldown or due, due)
-
-
-def record_alert(store: Store, alert: PulseAlert, now: float) -> None:
-    """Put a pulse's result in line for a wake. It skips the model, and is on disk once this returns."""
-    event = SignalEvent("pulse", alert.pulse_id, "tick", 1.0, now, alert.details)
-    with store.transaction(durable=True):
-        if not store.journal.has(alert.pulse_id, pack(alert.run)):
-            (event_id,) = store.journal.append([Sighting(event, pack(alert.run))], now)
-            store.journal.route([Change(event_id, event, (PULSES,))], now)
-            store.marks.put("route", alert.pulse_id, alert.sinks)
-            verdict = Verdict(event_id, PULSES, "batching", alert.pulse_id, 1.0, question=alert.question)
-            store.decisions.record(verdict._replace(reason="a pulse fired"), now)

@@ -69,7 +69,7 @@ def fetch(endpoint: Endpoint, before: Page | None, abort: threading.Event) -> Pa
         if answer.truncated:
             return f"the answer is larger than {MAX_BODY // 1_000_000} MB"
         is_whole = endpoint.select is None and endpoint.json_pointer is None and not endpoint.strip
-        content = answer.body if is_whole else narrowed(endpoint, answer.text).encode("utf-8", "surrogatepass")
+        content = answer.body if is_whole else narrowed(endpoint, answer.text, abort).encode("utf-8", "surrogatepass")
     except (PulseError, ValueError) as error:
         return secrets.hide(str(error))
     validators = {ask: answer.headers.get(told, "") for told, ask in _CONDITIONS.items()}

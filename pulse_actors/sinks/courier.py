@@ -30,15 +30,18 @@ class Courier:
                 self.failed(delivery._replace(attempts=delivery.attempts - 1), "cut short by a crash", max_attempts)
         self._outbox.give_back(self._sink, "sending")
 
-    def take(self, limits: Limits, claim: float | None = None) -> Taken | float | None:
+    def take(self, limits: Limits, claim: float | None = None, max_claims: int | None = None) -> Taken | float | None:
         """The next wake, or else the seconds after which to ask again, or None if nothing waits.
 
         With `claim`, the wake goes back in line after that many seconds unless its outcome has come.
+        After `max_claims` of those it counts as refused.
         """
         with self._store.transaction():
             now = self._clock.now()
             if left := self._outbox.turn_left(self._sink, self._clock.monotonic()):
                 return left
+            if max_claims:
+                self._outbox.refuse_tried(self._sink, max_claims, f"claimed {max_claims} times, and never answered")
             if not (delivery := self._outbox.next_pending(self._sink)):
                 return None
             # The caps apply here too, so that a sink that comes back doesn't get a week's wakes at once.

@@ -120,7 +120,8 @@ class RedisSink(SinkActor):
             if self.stopping.is_set():
                 return
             try:
-                if not (verdict := replies.json_object(fields.get("outcome", ""))):
+                verdict = replies.json_object(written := fields.get("outcome", ""))
+                if not verdict and "".join(written.split()) != "{}":
                     raise InputError('its field outcome should be JSON such as {"acted": true}')
                 self.report(fields.get("id", ""), replies.outcome_from(verdict))
             except InputError as error:

@@ -149,13 +149,18 @@ class Decisions:
     def shift_cooldowns(self, seconds: float) -> None:
         self._db.run("UPDATE decisions SET due = due + ? WHERE state = 'cooling'", seconds)
 
-    def groups(self, state: State) -> list[Group]:
+    def groups(self, state: State, cluster: str | None = None) -> list[Group]:
         """Oldest first."""
         rows = self._db.rows(
-            f"SELECT cluster, modules, source FROM {_BY_STATE} WHERE state = ? GROUP BY 1, 2, 3 ORDER BY min(event)",
-            state,
+            f"""SELECT cluster, modules, source FROM {_BY_STATE} WHERE state = ? AND cluster = coalesce(?, cluster)
+                GROUP BY 1, 2, 3 ORDER BY min(event)""",
+            *(state, cluster),
         )
         return [Group(*row) for row in rows]
+
+    def waiting(self, cluster: str, modules: str) -> list[tuple[int, str]]:
+        sql = f"SELECT event, cluster FROM {_BY_STATE} WHERE state IN {WAITING} AND cluster = ? AND modules = ?"
+        return self._db.rows(sql, cluster, modules)
 
     def end_cooldowns(self, now: float) -> list[Group]:
         """Move the changes whose cooldown is over into their batches, and name those."""

@@ -134,6 +134,12 @@ class Outbox:
             *(state, error, due, delivery.attempts, delivery.wake, delivery.sink),
         )
 
+    def refuse_tried(self, sink: str, attempts: int, error: str) -> None:
+        self._db.run(
+            "UPDATE deliveries SET state = 'refused', error = ? WHERE state = 'pending' AND sink = ? AND attempts >= ?",
+            *(error, sink, attempts),
+        )
+
     def give_back(self, sink: str, state: DeliveryState, wake: int | None = None) -> None:
         """Whoever was sending or had claimed a wake of this sink has gone."""
         self._db.run(
@@ -176,7 +182,7 @@ class Outbox:
         self._db.run_many("UPDATE deliveries SET answered = 1 WHERE wake = ? AND sink = ?", keys)
         self._db.run_many(
             """UPDATE deliveries SET state = 'done', finished = coalesce(finished, ?3) WHERE wake = ?1 AND sink = ?2
-               AND (state IN ('open', 'claimed') OR state = 'pending' AND turn_from IS NOT NULL)""",
+               AND (state IN ('open', 'claimed') OR state IN ('pending', 'refused') AND turn_from IS NOT NULL)""",
             ((*key, now) for key in keys),
         )
 

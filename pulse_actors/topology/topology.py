@@ -13,12 +13,12 @@ from pulse_actors.client.access import Access
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
 from pulse_actors.limbic.coach import TrainerActor, TrainerSpec
 from pulse_actors.limits import Limits
-from pulse_actors.messages import Change, Outcome, PulseAlert, RelevanceScore, ScopedQuestion, SignalEvent
+from pulse_actors.messages import Change, Outcome, RelevanceScore, ScopedQuestion, SignalEvent
 from pulse_actors.plan import Wiring
 from pulse_actors.plan.model import Stamps
 from pulse_actors.prefrontal.actor import PrefrontalActor, PrefrontalSpec
 from pulse_actors.prefrontal.dispatch import Rules
-from pulse_actors.prefrontal.gate import Verdicts, record_alert
+from pulse_actors.prefrontal.gate import Verdicts
 from pulse_actors.retina.actor import RetinaActor
 from pulse_actors.retina.files import FilesActor, FilesSpec
 from pulse_actors.retina.memory import MemoryActor
@@ -128,7 +128,7 @@ class Topology:
         marks.put("sinks", "", rules.sinks)
         marks.put("routes", "", {cluster.name: sorted(rules.sinks_on(cluster.sinks)) for cluster in rules.clusters})
         queues = (sink for sink in wiring.sinks.values() if not sink.actor.required_method)
-        marks.put("queues", "", {queue.name: dict(queue.options)["turn"] for queue in queues})
+        marks.put("queues", "", {q.name: q.options.model_dump(include={"turn", "max_attempts"}) for q in queues})
 
     def _children(self, wiring: Wiring, dormant: frozenset[str]) -> dict[str, Child]:
         """In starting order: from the sinks back to the sources."""
@@ -148,7 +148,7 @@ class Topology:
             children[f"cluster/{cluster.name}"] = Child(ClusterActor, spec, set_aside=self._set_aside)
         children["trainer"] = Child(TrainerActor, TrainerSpec(plan.clusters, access.training, access.training_path))
         children["teacher"] = Child(TeacherActor, access)
-        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, self._record_alert))
+        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, access.record_alert))
         children["retina"] = Child(RetinaActor)
         files = FilesSpec(plan.roots, plan.retina, recorder, frozenset(map(plan.locate, own)), dormant - plan.roots)
         children["retina/files"] = Child(FilesActor, files)
@@ -166,7 +166,7 @@ class Topology:
             "retina/": self._announce,
             "retina": self._on_changes,
             "cluster/": self._on_scores,
-            "autonomic": lambda alert: self._post("prefrontal", alert),
+            "autonomic": lambda _: self._post("prefrontal", None),
             "prefrontal": self._on_judged,
             "sink/": lambda _: self._streams.claimable.publish([None]),
             "teacher": self._on_taught,
@@ -248,6 +248,3 @@ class Topology:
     def _report(self, wake_id: str, outcome: Outcome, sink: str) -> None:
         teaching.record_outcome(self.access, wake_id, outcome, sink)
         self.poke()
-
-    def _record_alert(self, alert: PulseAlert) -> None:
-        record_alert(self._store, alert, self.access.now())

@@ -96,6 +96,14 @@ class _Pipes:
                     self._move(*key.data)
         return True
 
+    def hand_over(self) -> None:
+        """Leave a reader on each open output, or what runs on in the background would die at its next print."""
+        for key in self._selector.get_map().values():
+            if key.events == selectors.EVENT_READ:
+                os.set_blocking(key.fd, True)
+                reader, quiet = ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"], subprocess.DEVNULL
+                subprocess.run(reader, stdin=key.fd, stdout=quiet, stderr=quiet, start_new_session=True, check=False)
+
     def _move(self, pipe: IO[bytes], capture: _Capture | None) -> None:
         if capture:
             capture.add(chunk := os.read(pipe.fileno(), _CHUNK))
@@ -157,7 +165,8 @@ def run(
                     pipes.pump_until(lambda: process.poll() is not None and pipes.closed(), GRACE)
                 finally:
                     _signal_group(process, signal.SIGKILL)
-        pipes.pump_until(pipes.closed, GRACE if exited else _STEP)
+        if not pipes.pump_until(pipes.closed, GRACE if exited else _STEP) and exited:
+            pipes.hand_over()
     cut_short: Literal["timed out", "aborted"] = "aborted" if in_time else "timed out"
     return Finished(process.returncode, pipes.stdout.text(), pipes.stderr.text(), None if exited else cut_short)
 

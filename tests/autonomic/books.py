@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from pulse_actors.autonomic import AutonomicOptions, Pulse, PulseBook
-from pulse_actors.options import parse
+from pulse_actors.options import Secrets, parse
 
 START = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()  # a Monday
 
@@ -18,6 +18,9 @@ def make_book(folder, *declared, now=lambda: START, zone=UTC, **options):
         base=folder,
         now=now,
         sinks=lambda: ("agent", "phone"),
+        secrets=Secrets(),
+        record=id,
+        cancel=id,
     )
 
 

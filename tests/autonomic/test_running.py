@@ -9,10 +9,10 @@ import pytest
 
 from pulse_actors import PulseClient, PulseRegistry
 from pulse_actors.autonomic.file import PulseFile
+from pulse_actors.client import access
 from pulse_actors.client.api import access_of
 from pulse_actors.errors import StoreError
 from pulse_actors.testing import VirtualClock
-from pulse_actors.topology import topology
 from tests.autonomic.books import pulse
 from tests.support import JSONL, until
 
@@ -227,7 +227,7 @@ def test_a_run_is_not_marked_done_until_its_alert_is_recorded(running, home, mon
 
     bench = running(pulse("script", "echo >> runs", alert_monitor=True))
     with monkeypatch.context() as patch:
-        patch.setattr(topology, "record_alert", full)
+        patch.setattr(access, "record_alert", full)
         assert bench.after(60) == []
         assert (listed(bench)["last_executed"], list(trouble(bench).values())) == (None, ["the disk is full"])
     bench.registry.set_pulse(**pulse(id="other"))

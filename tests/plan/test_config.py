@@ -113,7 +113,7 @@ def test_a_fingerprint_file_that_cannot_be_read_is_named(home):
     assert "m.json: line 2 is not UTF-8" in problems(home, reference)
     (home.path / "m.json").write_text('{"cluster": "a", "cluster": "b"}')
     assert "'cluster' is given twice" in problems(home, reference)
-    for text, complaint in (('{"cluster": "a",\n}', "look for a comma"), ("\n", "m.json: is empty")):
+    for text, complaint in (('{"cluster": "a",\n}', "comma before"), ("\n", "m.json: is empty")):
         (home.path / "m.json").write_text(text)
         assert complaint in problems(home, reference)
     (home.path / "m.json").unlink()

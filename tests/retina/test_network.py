@@ -190,3 +190,14 @@ def test_a_json_pointer_ignores_layout_and_the_order_of_keys():
     for document, message in (('{"a/b": [0]}', "matches nothing"), ('{"a/b": "text"}', "matches"), ("<p>", "not JSON")):
         with pytest.raises(NothingToCompare, match=message):
             narrowed(endpoint, document)
+
+
+def test_a_pattern_that_runs_to_the_end_of_a_line_stops_at_its_block():
+    endpoint = Endpoint(url="http://localhost/", select="main", strip="Last updated.*")
+    page = "<main><p>Last\nupdated <b>10:00</b></p>Homework 1<p>Last updated today</p><p>Quiz</p></main>"
+    assert narrowed(endpoint, page) == "Homework 1 Quiz"
+
+
+def test_a_pattern_that_takes_too_long_is_a_fault_and_no_change():
+    with pytest.raises(NothingToCompare, match="strip patterns timed out"):
+        narrowed(Endpoint(url="http://localhost/", strip="(a+)+b", timeout=0.5), "a" * 100)

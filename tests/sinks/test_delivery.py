@@ -288,3 +288,14 @@ def test_a_clock_that_is_set_back_does_not_stall_a_retry(bench):
     started.clock._offset -= 7200
     started.after("10s")
     assert len(calls) == 2
+
+
+def test_a_wake_that_is_never_answered_stops_holding_up_its_queue(home, bench):
+    home.configure(HOMEWORK + '[sinks.q]\ntype = "queue"\nmax_attempts = 2')
+    started, claims = bench(), []
+    first, second = wake_for(started, "a.pdf"), wake_for(started, "b.pdf")
+    for _ in range(3):
+        claims.append(started.registry.claim())
+        started.after("10m")
+    assert claims == [first, first, second]
+    assert "never answered" in started.registry.status()["sinks"][1]["detail"]

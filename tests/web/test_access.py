@@ -93,6 +93,6 @@ def test_without_the_extra_help_works_and_web_names_the_fix(home):
         for word in ("--help", "web")
     )
     assert "Serve the dashboard" in listing.stdout, listing.stderr
-    assert web.returncode == 1
+    assert web.returncode == 2
     assert 'pip install ".[web]"' in web.stderr
     assert "Traceback" not in web.stderr

@@ -1,0 +1,24 @@
+"""The results of alerting pulses. They skip the model, and wait for a wake as changes do."""
+
+from pulse_actors.messages import Change, PulseAlert, SignalEvent
+from pulse_actors.prefrontal.dispatch import PULSES
+from pulse_actors.store import Store
+from pulse_actors.store.database import pack
+from pulse_actors.store.decisions import Verdict
+from pulse_actors.store.journal import Sighting
+
+
+def record_alert(store: Store, alert: PulseAlert, now: float) -> None:
+    """Put a pulse's result in line for a wake. It is on disk once this returns."""
+    event = SignalEvent("pulse", alert.pulse_id, "tick", 1.0, now, alert.details)
+    with store.transaction(durable=True):
+        if not store.journal.has(alert.pulse_id, pack(alert.run)):
+            (event_id,) = store.journal.append([Sighting(event, pack(alert.run))], now)
+            store.journal.route([Change(event_id, event, (PULSES,))], now)
+            store.marks.put("route", alert.pulse_id, alert.sinks)
+            verdict = Verdict(event_id, PULSES, "batching", alert.pulse_id, 1.0, question=alert.question)
+            store.decisions.record(verdict._replace(reason="a pulse fired"), now)
+
+
+def cancel_alerts(store: Store, pulse_id: str) -> None:
+    store.decisions.close(store.decisions.waiting(PULSES, pulse_id), "gone", "the pulse was removed before its wake")
