@@ -5,6 +5,7 @@ python -m benchmarks.performance [PART]...
 
 import compileall
 import contextlib
+import gc
 import os
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from benchmarks import peers, rig
@@ -32,7 +34,7 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def spread(seconds: Iterable[float], unit: float) -> str:
-    cuts = statistics.quantiles((each / unit for each in seconds), n=100)
+    cuts = statistics.quantiles((each / unit for each in seconds), n=100, method="inclusive")
     return f"median {cuts[49]:.0f}, p99 {cuts[98]:.0f}"
 
 
@@ -90,12 +92,16 @@ def score() -> None:
         record_miss(training, cluster.name, str(number), windows[number], 1.7e9 + number)
     Trainer(cluster, training).catch_up()
     model, literal = ClusterModel.load(cluster, training), peers.literal_scorer()
-    print("  literal:", spread((timed(lambda n=name: literal(n)) for name in names[:2500]), 1e-6))
-    print("  pulse:", spread((timed(lambda w=w: model.score([w])) for w in windows[100:2600]), 1e-6))
-    explained = (timed(lambda w=w: model.score([w], explain=True)) for w in windows[2600:5100])
-    print("  pulse with its explanation:", spread(explained, 1e-6))
-    bursts = [timed(lambda at=at: model.score(windows[at : at + 500])) / 500 for at in range(5100, 10_100, 500)]
-    print(f"  pulse in bursts of 500: median {statistics.median(bursts) * 1e6:.0f}")
+    gc.freeze()  # as the daemon does after its imports
+    times = defaultdict(list)
+    for at in range(100, len(windows), 1000):  # in turns, so that a slow spell of the machine hits all alike
+        times["literal"] += (timed(partial(literal, name)) for name in names[at : at + 250])
+        times["pulse"] += (timed(partial(model.score, [window])) for window in windows[at : at + 250])
+        explained = (partial(model.score, [window], explain=True) for window in windows[at + 250 : at + 500])
+        times["pulse with its explanation"] += map(timed, explained)
+        times["pulse in bursts of 500"].append(timed(partial(model.score, windows[at + 500 : at + 1000])) / 500)
+    for kind, each in times.items():
+        print(f"  {kind}: {spread(each, 1e-6)}")
 
 
 def latency() -> None:

@@ -1,5 +1,6 @@
 """The list of commands, and how their errors end the program."""
 
+import gc
 import importlib
 import sys
 from typing import Any
@@ -41,7 +42,10 @@ class Program(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"unknown command {cmd_name!r}{suggestion(cmd_name, COMMANDS)}")
+        gc.disable()  # imports make no garbage, and what they do make needn't ever be searched for any
         command: click.Command = getattr(importlib.import_module(f"pulse_actors.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        gc.freeze()
+        gc.enable()
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
