@@ -22,6 +22,7 @@ from pulse_actors import PulseClient, plan
 from pulse_actors.limbic.labels import record_miss
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.messages import file_event
+from pulse_actors.store import Store
 from pulse_actors.store.training import TrainingStore
 
 KINDS = ("pulse", "literal", "bare", "watchfiles")
@@ -126,20 +127,21 @@ def storm(kind: str, folder: Path, count: int, per_folder: int = 1000) -> tuple[
         return time.perf_counter() - began, watcher.cpu() - cpu, watcher.peak_memory()
 
 
-def median_storm(kind: str, count: int, modules: str = "", per_folder: int = 1000) -> list[float]:
-    runs = []
-    for _ in range(3):
-        with rig.workplace(modules) if modules else rig.workplace() as folder:
-            for number in range(count // per_folder):
+def median_storms(contenders: dict[str, tuple[str, str]], per_folder: int) -> dict[str, list[float]]:
+    """Three storms of 10,000 files for each kind of watcher and its modules, taken in turns."""
+    runs = defaultdict(list)
+    for name, (kind, modules) in [*contenders.items()] * 3:
+        with rig.workplace(modules) as folder:
+            for number in range(10_000 // per_folder):
                 (folder / "inbox" / str(number)).mkdir()
-            runs.append(storm(kind, folder, count, per_folder))
-    return [statistics.median(figure) for figure in zip(*runs, strict=True)]
+            runs[name].append(storm(kind, folder, 10_000, per_folder))
+    return {name: [statistics.median(figure) for figure in zip(*each, strict=True)] for name, each in runs.items()}
 
 
 def burst() -> None:
     """10,000 new files, end to end, median of 3"""
-    for kind in KINDS:
-        print("  {}: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(kind, *median_storm(kind, 10_000)))
+    for kind, figures in median_storms({kind: (kind, rig.module("m", ["inbox"])) for kind in KINDS}, 1000).items():
+        print("  {}: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(kind, *figures))
 
 
 def plain_scan(folder: str) -> None:
@@ -151,21 +153,25 @@ def large() -> None:
     """100,000 new files, end to end, and then a restart on them"""
     with rig.workplace() as folder, rig.workplace() as empty:
         print("  pulse: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(*storm("pulse", folder, 100_000)))
-        startups = {folder: [], empty: []}
-        for place in [folder, empty] * 5:
-            with Watcher("pulse", place) as watcher:
-                startups[place].append(watcher.startup)
-        extra = statistics.median(startups[folder]) - statistics.median(startups[empty])
-        plain = statistics.median(timed(lambda: plain_scan(str(folder / "inbox"))) for _ in range(5))
-        print(f"  a restart takes {extra:.2f} s longer than on an empty folder; scandir and stat take {plain:.2f} s")
+        times = defaultdict(list)
+        for _ in range(5):
+            for name, place in (("a restart", folder), ("a restart on an empty folder", empty)):
+                with Watcher("pulse", place) as watcher:
+                    times[name].append(watcher.startup)
+            check = timed(lambda: Store(folder / "state", owner=True).close())
+            times["of the difference, the check of the store"].append(check)
+            times["plain scandir and stat"].append(timed(lambda: plain_scan(str(folder / "inbox"))))
+        for name, each in times.items():
+            print(f"  {name}: {statistics.median(each):.2f} s")
 
 
 def clusters() -> None:
     """CPU microseconds an event, on 100 folders"""
     folders = [f"inbox/{number}" for number in range(100)]
     shapes = {"1 cluster": rig.module("m", folders), "100 clusters": "".join(rig.module(f, [f]) for f in folders)}
+    storms = median_storms({name: ("pulse", modules) for name, modules in shapes.items()}, 100)
     for name, modules in shapes.items():
-        in_burst = median_storm("pulse", 10_000, modules, 100)[1] / 10_000
+        in_burst = storms[name][1] / 10_000
         with rig.workplace(modules, "debounce = 0.01", "batch = 0") as folder:
             for each in folders:
                 (folder / each).mkdir()

@@ -9,7 +9,7 @@ import os
 import queue
 import sys
 import threading
-from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 
 from pulse_actors.fingerprints import Cluster
@@ -35,11 +35,16 @@ def _listen(requests: queue.SimpleQueue[bytes]) -> None:
 
 def _learn(path: Path, request: bytes) -> str | None:
     try:
-        with closing(TrainingStore(path)) as training:
-            Trainer(Cluster.model_validate(json.loads(request)), training).catch_up()
+        _trainer(path, request).catch_up()
     except Exception as error:
         return describe(error)
     return None
+
+
+@lru_cache(maxsize=4)
+def _trainer(path: Path, cluster: bytes) -> Trainer:
+    """Kept for the next label, since a new one must first read every example."""
+    return Trainer(Cluster.model_validate(json.loads(cluster)), TrainingStore(path))
 
 
 if __name__ == "__main__":

@@ -76,8 +76,9 @@ class Contents(NamedTuple):
     """The question of the latest change, for each set of modules, in order of arrival."""
 
 
-_GROUP = "state = ?1 AND cluster = ?2 AND (?3 IS NULL OR modules = ?3) AND (?4 IS NULL OR d.source = ?4)"
-_BY_STATE = "decisions AS d INDEXED BY decisions_by_state"
+_WAITERS = "decisions AS d INDEXED BY decisions_waiting"
+_WAITS = "question IS NOT NULL AND state = ?1"
+_GROUP = f"{_WAITS} AND cluster = ?2 AND (?3 IS NULL OR modules = ?3) AND (?4 IS NULL OR d.source = ?4)"
 
 
 class Decisions:
@@ -152,14 +153,14 @@ class Decisions:
     def groups(self, state: State, cluster: str | None = None) -> list[Group]:
         """Oldest first."""
         rows = self._db.rows(
-            f"""SELECT cluster, modules, source FROM {_BY_STATE} WHERE state = ? AND cluster = coalesce(?, cluster)
+            f"""SELECT cluster, modules, source FROM {_WAITERS} WHERE {_WAITS} AND cluster BETWEEN ?2 AND ?3
                 GROUP BY 1, 2, 3 ORDER BY min(event)""",
-            *(state, cluster),
+            *(state, cluster or "", b"" if cluster is None else cluster),  # any BLOB sorts after all text
         )
         return [Group(*row) for row in rows]
 
     def waiting(self, cluster: str, modules: str) -> list[tuple[int, str]]:
-        sql = f"SELECT event, cluster FROM {_BY_STATE} WHERE state IN {WAITING} AND cluster = ? AND modules = ?"
+        sql = f"SELECT event, cluster FROM decisions WHERE state IN {WAITING} AND cluster = ? AND modules = ?"
         return self._db.rows(sql, cluster, modules)
 
     def end_cooldowns(self, now: float) -> list[Group]:
@@ -176,11 +177,11 @@ class Decisions:
         return due
 
     def hold(self, group: Group, reason: str) -> None:
-        self._db.run(f"UPDATE {_BY_STATE} SET state = 'held', reason = ?5 WHERE {_GROUP}", "batching", *group, reason)
+        self._db.run(f"UPDATE {_WAITERS} SET state = 'held', reason = ?5 WHERE {_GROUP}", "batching", *group, reason)
 
     def contents(self, state: State, group: Group, shown: int) -> Contents | None:
         rows = self._db.rows(
-            f"""SELECT modules, count(*), max(score), max(event) FROM {_BY_STATE}
+            f"""SELECT modules, count(*), max(score), max(event) FROM {_WAITERS}
                 WHERE {_GROUP} GROUP BY modules ORDER BY min(event)""",
             state,
             *group,
@@ -189,7 +190,7 @@ class Decisions:
             return None
         first = self._db.rows(
             f"""SELECT {EVENT} FROM events e WHERE id IN
-                (SELECT event FROM {_BY_STATE} WHERE {_GROUP} ORDER BY event LIMIT ?5) ORDER BY id""",
+                (SELECT event FROM {_WAITERS} WHERE {_GROUP} ORDER BY event LIMIT ?5) ORDER BY id""",
             *(state, *group, shown),
         )
         ask = "SELECT question FROM decisions WHERE event = ? AND cluster = ?"
@@ -199,7 +200,7 @@ class Decisions:
 
     def assign(self, state: State, group: Group, wake: int, now: float) -> None:
         self._db.run(
-            f"UPDATE {_BY_STATE} SET state = 'woke', question = NULL, wake = ?5, at = ?6 WHERE {_GROUP}",
+            f"UPDATE {_WAITERS} SET state = 'woke', question = NULL, wake = ?5, at = ?6 WHERE {_GROUP}",
             *(state, *group, wake, now),
         )
 

@@ -41,6 +41,7 @@ MIGRATIONS: Migrations = (
         ) WITHOUT ROWID""",
         "CREATE INDEX decisions_by_cluster ON decisions (cluster, event)",
         "CREATE INDEX decisions_by_state ON decisions (state, at)",
+        "CREATE INDEX decisions_waiting ON decisions (state, cluster) WHERE question IS NOT NULL",
         "CREATE INDEX decisions_by_wake ON decisions (wake) WHERE wake IS NOT NULL",
         """CREATE TABLE wakes (
             seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
