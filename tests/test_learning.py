@@ -51,6 +51,19 @@ def test_invoices_fall_silent_through_restarts_and_edits_until_a_reset(home, ben
     assert started.woken() == ["invoice_78.pdf"]
 
 
+@pytest.mark.parametrize("hour", [3, 12])
+def test_the_first_complaints_silence_no_other_name_at_any_hour(home, bench, hour):
+    home.configure('timezone = "UTC"\n' + CALM)
+    started = bench(clock=VirtualClock(datetime(2026, 1, 5, hour, tzinfo=UTC)))
+    for number in range(5):
+        started.emit(f"invoice_{number}.pdf")
+        for wake in started.settle():
+            started.registry.record_feedback(wake.id, False)
+        started.settle()
+        assert forecast(started, "hw1.pdf")["would_wake"]
+    assert not forecast(started, "invoice_9.pdf")["would_wake"]
+
+
 def test_misses_reported_while_the_daemon_is_down_are_learned_at_its_start(home, daemon):
     home.configure(QUICK + HOMEWORK + JSONL)
     running = daemon()

@@ -55,7 +55,7 @@ def test_a_wake_has_the_documented_shape(home, daemon):
     subprocess.run(["touch", home.inbox / "hw3.pdf"], check=True)
     (wake,) = until(home.wakes)
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", wake.pop("created_at"))
-    assert wake.pop("confidence") in (0.8, 0.72)
+    assert wake.pop("confidence") in (0.8, 0.78)
     assert abs(wake["changes"][0].pop("timestamp") - time.time()) < 600
     location = str(home.inbox / "hw3.pdf")
     features = {"path": location, "extension": ".pdf", "size_bytes": 0, "filename_tokens": ["hw3"]}

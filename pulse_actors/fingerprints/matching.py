@@ -11,7 +11,8 @@ from pulse_actors.fingerprints.schema import FilesystemPrior, Fingerprint, Memor
 from pulse_actors.messages import Match, Relevance, SignalEvent
 
 PRIORS: dict[Relevance, float] = {"relevant": 0.8, "unlisted": 0.35, "irrelevant": 0.02}
-OFF_HOURS_PRIOR = 0.72
+OFF_HOURS_PRIOR = 0.78
+"""Any lower, and the first complaints about one name would take every other below the default threshold."""
 
 _Watcher = tuple[Fingerprint, str]
 """A module, and the folder or namespace of its own that holds a location."""

@@ -42,7 +42,7 @@ def test_relevant_files_wake_at_any_hour_of_the_week(home, bench):
         started.emit(f"{number}.odt")
         location = started.emit(f"{number}.pdf")
         assert [wake.question for wake in started.after("5h")] == [QUESTION.format(location=location)]
-    assert {wake.confidence for wake in started.wakes} == {0.8, 0.72}
+    assert {wake.confidence for wake in started.wakes} == {0.8, 0.78}
 
 
 def test_the_highest_prior_wins_then_the_deepest_folder(home, bench):
