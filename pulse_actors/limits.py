@@ -56,6 +56,13 @@ class Limits:
                 holds.append(Hold(min(recent[-cap], now) + span, f"the {name} cap of {cap} was reached"))
         return max(filter(None, holds), default=None)
 
+    def hold_pulses(self, now: float, recent: Sequence[float]) -> Hold | None:
+        """A quarter of the daily cap is kept for changes, or a fast pulse could shut them out for most of a day."""
+        share = self.options.max_wakes_per_day - self.options.max_wakes_per_day // 4
+        if len(recent) < share:
+            return None
+        return Hold(min(recent[-share], now) + DAY, f"pulses have had their {share} wakes of the daily cap")
+
     def _quiet(self, now: float) -> Hold | None:
         if not self.options.quiet_hours:
             return None

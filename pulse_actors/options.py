@@ -6,7 +6,7 @@ import math
 import os
 import re
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, quote_plus
@@ -84,6 +84,11 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def is_url(text: str) -> bool:
+    """An HTTP URL, or one that starts with a variable."""
+    return bool(re.fullmatch(r"https?://[^\s/]\S*|\$\{\w+\}\S*", text.strip()))
+
+
 Duration = Annotated[float, BeforeValidator(seconds)]
 Period = Annotated[Duration, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
@@ -136,6 +141,20 @@ def _table_in(annotation: object) -> type[BaseModel] | None:
     return next(filter(None, map(_table_in, typing.get_args(annotation))), None)
 
 
+def variables_in(value: object) -> Iterator[str]:
+    """The names that `Secrets.expand` would read."""
+    if isinstance(value, str):
+        yield from _VARIABLE.findall(value)
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else filter(_may_expand, value):
+            yield from variables_in(item)
+
+
+def _may_expand(item: object) -> bool:
+    """In a list, such as a command for a shell with variables of its own, only an item that is one variable."""
+    return not isinstance(item, str) or bool(_VARIABLE.fullmatch(item))
+
+
 class Secrets:
     """Fills `${NAME}` from the environment, and keeps what it filled in out of any text shown later."""
 
@@ -143,13 +162,13 @@ class Secrets:
         self._values: set[str] = set()
 
     def expand(self, value: Any) -> Any:
-        """`value` with its variables filled in. In a list, such as a command, only an item that is one variable."""
+        """`value` with its variables filled in."""
         if isinstance(value, str):
             return _VARIABLE.sub(self._read, value)
         if isinstance(value, dict):
             return {key: self.expand(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [v if isinstance(v, str) and not _VARIABLE.fullmatch(v) else self.expand(v) for v in value]
+            return [self.expand(item) if _may_expand(item) else item for item in value]
         return value
 
     def add(self, secret: str) -> None:
@@ -157,11 +176,6 @@ class Secrets:
         for part in (secret, *re.findall(r"://[^/:@]*:([^/]+)@", secret)):
             raw = os.fsencode(part)
             self._values.update((part, repr(part)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)))
-
-    def add_named_in(self, *written: object) -> None:
-        """Hide every variable that these parts of the config name, as far as it is set."""
-        for name in _VARIABLE.findall(repr(written)):
-            self.add(os.environ.get(name, ""))
 
     def include(self, other: "Secrets") -> None:
         self._values |= other._values

@@ -154,11 +154,15 @@ def test_a_coroutine_handler_runs_on_the_hosts_loop(home):
 
 
 def test_wakes_formed_before_there_was_any_sink_go_to_the_first(home):
-    registry, decisions = PulseRegistry([home.inbox], state_dir=home.path / "state", clock=VirtualClock()), []
+    clock, decisions = VirtualClock(), []
+    registry = PulseRegistry([home.inbox], state_dir=home.path / "state", clock=clock)
     registry.register_module("m", ANYTHING)
     with registry:
         signal(registry, home, "a")
         drain(registry)
+        clock.suspend("100d")
+        clock.advance("2m")
+        assert [sink["waiting"] for sink in registry.status()["sinks"]] == [1]
         registry.on_escalation(decisions.append)
         drain(registry)
     assert len(decisions) == 1

@@ -10,6 +10,7 @@ import pykka
 import pytest
 
 from benchmarks import chaos
+from pulse_actors import PulseClient, StoreError
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.retina import memory
 from tests.support import HOMEWORK, JSONL, QUICK, until
@@ -63,6 +64,8 @@ def test_a_change_that_crashes_its_cluster_is_set_aside_and_can_be_retried(home,
         assert started.woken() == ["a.pdf", "z.pdf"]
     assert "ArithmeticError: a bug" in started.health("message")["detail"]
     assert "set aside" in started.registry.why(home.inbox / "poison.pdf")["verdicts"][0]["summary"]
+    started.restart()
+    assert "1 change crashed an actor" in started.health("message")["detail"]
     assert started.registry.retry() == 1
     assert started.woken() == ["poison.pdf"]
 
@@ -133,3 +136,16 @@ def test_a_daemon_whose_state_is_deleted_says_so_and_exits(home, daemon):
     shutil.rmtree(home.path / ".pulse")
     assert running.process.wait(60) == 1
     assert "state.db was deleted or replaced" in running.log
+
+
+def test_an_open_client_follows_a_replaced_store_and_refuses_an_upgraded_one(home, bench):
+    with PulseClient.from_toml(home.config) as client:
+        client.status()
+        (home.path / ".pulse").rename(home.path / "old")
+        started = bench()
+        client.memory_written("/mem/homework/", "due_date", "Friday")
+        assert len(started.settle()) == 1
+        with contextlib.closing(sqlite3.connect(home.path / ".pulse/state.db")) as connection:
+            connection.execute("PRAGMA user_version = 99")
+        with pytest.raises(StoreError, match="newer format"):
+            client.memory_written("/mem/homework/", "due_date", "Monday")

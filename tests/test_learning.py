@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pulse_actors import InputError, PulseClient
+from pulse_actors.client.api import access_of
 from pulse_actors.messages import file_event
 from pulse_actors.testing import VirtualClock
 from tests.support import HOMEWORK, JSONL, QUICK, module, until
@@ -193,3 +194,34 @@ def test_a_miss_on_a_file_that_has_since_gone_teaches_its_arrival(bench):
         started.settle()
     started.registry.report_missed(location)
     assert [line["report_if_missed"] for line in started.registry.export()] == [True, False]
+
+
+def test_a_module_takes_its_lessons_and_cooldowns_into_a_new_cluster(home, bench):
+    alone = CALM.replace('cluster = "academic"', "").replace("clusters.academic", "clusters.homework-agent")
+    home.configure(alone)
+    started = bench()
+    judge(started, "invoice_1.pdf", False)
+    started.emit("hw1.pdf")
+    (late,) = started.settle()
+    before = forecast(started, "invoice_2.pdf")
+    started.registry.stop()
+
+    home.configure(CALM + module("newcomer", "elsewhere", 'cluster = "academic"'))
+    started = bench(clock=started.clock)
+    assert forecast(started, "invoice_2.pdf") == before | {"cluster": "academic"}
+    started.emit("hw1.pdf")
+    assert started.woken() == []
+    started.registry.record_feedback(f" {late.id} ", True)
+    started.settle()
+    assert access_of(started.registry).training.label_count("academic") == 2
+
+
+def test_misses_from_before_and_after_a_fresh_state_db_both_count(home, bench):
+    for name in ("a.odt", "b.odt"):
+        started = bench()
+        started.registry.report_missed(started.emit(name))
+        started.settle()
+        labels = access_of(started.registry).training.label_count("academic")
+        started.registry.close()
+        (home.path / ".pulse/state.db").unlink()
+    assert labels == 2

@@ -75,7 +75,6 @@ class History(Options):
     runs: Annotated[int, Field(ge=0)] = 0
     runs_requested: int = 0
     runs_served: int = 0
-    """From a run made while no daemon was there to pass it on."""
 
 
 class Update(NamedTuple):

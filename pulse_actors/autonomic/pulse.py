@@ -1,6 +1,5 @@
 """A pulse as it is set or declared, and the [autonomic] table."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from pulse_actors.autonomic.conditions import parse_condition
 from pulse_actors.autonomic.schedule import checked_cron
-from pulse_actors.options import Duration, Many, Options, Period
+from pulse_actors.options import Duration, Many, Options, Period, is_url
 from pulse_actors.text import printable
 
 PulseType = Literal["script", "alert", "cron", "log", "webhook"]
@@ -84,7 +83,7 @@ class Pulse(Options):
             raise ValueError("give interval or cron_expression, not both")
         if not self.interval and not self.cron_expression:
             raise ValueError(f"a pulse of type {self.type} needs an interval in seconds, or a cron_expression")
-        if self.type == "webhook" and not re.fullmatch(r"https?://[^\s/]\S*|\$\{\w+\}\S*", self.instruction.strip()):
+        if self.type == "webhook" and not is_url(self.instruction):
             raise ValueError("the instruction of a webhook pulse is a URL that starts with http:// or https://")
         return self
 

@@ -139,12 +139,11 @@ class Runner:
                 timeout=pulse.time_limit,
                 cwd=self._base,
                 env=os.environ | {"PULSE_ID": pulse.id},
-                max_bytes=MAX_OUTPUT - 100,
                 abort=abort,
                 pass_fds=[lock],
             )
         summary = finished.summary + (f" after {pulse.time_limit:g} s" if finished.cut_short == "timed out" else "")
-        output = self._secrets.hide(finished.stdout + finished.stderr)
+        output = self._secrets.hide(finished.stdout + finished.stderr)  # before the cut can halve one
         return Result("ok" if finished.ok else "failed", summary, _as_text(output))
 
     def _log(self, pulse: Pulse, now: float, by_agent: bool) -> Result:

@@ -18,6 +18,7 @@ COMMANDS = {
     "wakes": "reports",
     "why": "reports",
     "retry": "labels",
+    "discard": "labels",
     "feedback": "labels",
     "outcome": "labels",
     "missed": "labels",

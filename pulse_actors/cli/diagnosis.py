@@ -79,7 +79,7 @@ def _roots(plan: Plan) -> Iterator[Finding]:
     for root in sorted(plan.roots):
         errors: list[OSError] = []
         folders = set(_folders(root, Ignore(root, plan.retina.ignore, {plan.locate(plan.state_dir)}), errors))
-        polled = any(is_under(root, top) or is_under(top, root) for top in plan.retina.poll) or disk.is_remote(root)
+        polled = plan.retina.polls(root) or disk.is_remote(root)
         watched |= set() if polled else folders
         if not os.path.isdir(root) and not any(isinstance(error, PermissionError) for error in errors):
             fix = f"create it (mkdir -p {shlex.quote(root)}), mount it, or correct watch_directories"

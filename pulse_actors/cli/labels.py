@@ -32,14 +32,15 @@ def feedback(wake_id: str, verdict: str, locations: tuple[str, ...], config: Pat
 
 @click.command()
 @_wake_id
-@click.argument("result", type=click.Choice(["acted", "idle"], case_sensitive=False))
+@click.argument("result", type=click.Choice(["acted", "idle"], case_sensitive=False), required=False)
 @click.option("--wrote", metavar="PATH", multiple=True, help="Something that the agent wrote or moved. Repeat it.")
 @config_option
-def outcome(wake_id: str, result: str, wrote: tuple[str, ...], config: Path) -> None:
-    """Report what the agent did with a wake."""
+def outcome(wake_id: str, result: str | None, wrote: tuple[str, ...], config: Path) -> None:
+    """Report what the agent did with a wake. Without acted or idle, nothing is learned."""
     client = connect(config)
-    client.record_outcome(wake_id, result == "acted", wrote)
-    _confirm(client, f"Noted: the agent {'acted on' if result == 'acted' else 'did nothing with'} wake {wake_id}.")
+    client.record_outcome(wake_id, result == "acted" if result else None, wrote)
+    deed = {"acted": "acted on", "idle": "did nothing with", None: "is done with"}[result]
+    _confirm(client, f"Noted: the agent {deed} wake {wake_id}.")
 
 
 @click.command()
@@ -61,6 +62,15 @@ def retry(wake_id: str | None, config: Path) -> None:
         _confirm(client, f"{retried:,} will be tried again.")
     else:
         say("Nothing was refused or is failing.")
+
+
+@click.command()
+@click.argument("wake_id", metavar="[ID]", required=False)
+@click.option("--sink", metavar="NAME", help="Only this sink's; with no ID, all that it has yet to take.")
+@config_option
+def discard(wake_id: str | None, sink: str | None, config: Path) -> None:
+    """Give up on wakes that are waiting or were refused."""
+    say(f"Discarded: {connect(config).discard(wake_id, sink=sink):,}.")
 
 
 @click.group()

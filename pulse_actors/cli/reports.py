@@ -117,7 +117,9 @@ def _fate(wake: _Json) -> str:
         return "useful" if wake["useful"] else "useless"
     if wake["acted"] is not None:
         return "acted" if wake["acted"] else "idle"
-    return "delivered" if states and states <= {"done", "open"} else "waiting"
+    if states == {"discarded"}:
+        return "discarded"
+    return "delivered" if states and states <= {"done", "open", "discarded"} else "waiting"
 
 
 def _gist(wake: _Json) -> str:

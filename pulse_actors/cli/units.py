@@ -2,7 +2,6 @@
 
 import os
 import plistlib
-import re
 import sys
 
 from pulse_actors.errors import InputError
@@ -66,9 +65,7 @@ def launchd(plan: Plan) -> bytes:
 
 
 def instructions(plan: Plan, manager: str) -> str:
-    urls = [pulse.instruction for pulse in plan.pulses if pulse.type == "webhook"]
-    endpoints = [module.endpoints for module in plan.modules]
-    names = sorted(set(re.findall(r"\$\{(\w+)\}", repr((plan.sinks, plan.sources, urls, endpoints)))))
+    names = sorted(plan.variables)
     needed = f" This config uses {', '.join(names)}." if names else ""
     return (
         f"\n{_STEPS[manager]}\n"

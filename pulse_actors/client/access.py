@@ -52,6 +52,9 @@ class Access:
             self._training.close()
         self.store.close()
 
+    def is_current(self) -> bool:
+        return self.store.db.is_current() and (not self._training or self._training.is_current())
+
     def is_running(self) -> bool:
         return self._owner or is_locked(self.plan.state_dir)
 

@@ -142,6 +142,19 @@ class PulseClient:
                 retried += reopened
             return retried
 
+    def discard(self, wake_id: str | None = None, *, sink: str | None = None) -> int:
+        """Give up on delivering one wake, all that wait for one sink or were refused by it, or one wake to one sink.
+
+        Returns how many deliveries that was.
+        """
+        if wake_id is None and sink is None:
+            raise InputError("name a wake, a sink or both")
+        with self._writing() as access:
+            known = {*access.sink_names(), *(name for name, *_ in access.store.history.backlog())}
+            if sink is not None and sink not in known:
+                raise InputError(printable(f"there is no sink {sink!r}{suggestion(sink, known)}"))
+            return access.store.outbox.discard(None if wake_id is None else access.wake(wake_id).seq, sink)
+
     # Reports
 
     def why(self, location: Location) -> Json:
@@ -200,7 +213,8 @@ class PulseClient:
     def _access(self) -> Access:
         with self._opening:
             self._follow_file()
-            self._opened = self._opened or Access(self._plan, self._clock)
+            if not (self._opened and self._opened.is_current()):  # the old one closes when no thread uses it any more
+                self._opened = Access(self._plan, self._clock)
             self._opened.plan = self._plan
             return self._opened
 

@@ -20,6 +20,9 @@ def status(access: Access) -> dict[str, Any]:
         dict(zip(("kind", "name", "state", "detail"), part, strict=True)) for part in store.marks.get("health") or ()
     ]
     parts = parts if running else list(_pulse_faults(access))
+    if not any(part["kind"] == "message" for part in parts) and (failed := store.history.set_aside()):
+        detail = f"{count(failed, 'change')} crashed an actor; `pulse-actors retry` tries again"
+        parts.append({"kind": "message", "name": "set aside", "state": "degraded", "detail": detail})
     return {
         "running": running,
         "state_dir": str(access.plan.state_dir),
@@ -75,11 +78,13 @@ def _sinks(access: Access, live: dict[str, dict[str, str]], running: bool) -> li
     sinks = []
     for name in sorted({*configured, *(row[0] for row in backlog)}):
         rows: dict[str, Any] = {row[1]: row[2:] for row in backlog if row[0] == name}
-        waiting = sum(rows[state][0] for state in rows.keys() & {"pending", "sending", "claimed"})
+        waiting = sum(rows[state][0] for state in rows.keys() & {"unrouted", "pending", "sending", "claimed"})
         refused = rows["refused"][0] if "refused" in rows else 0
         troubles = [live[name]["detail"]] if name in live and live[name]["state"] != "ok" else []
-        if name not in configured:
-            troubles.append("it is no longer configured; its wakes are kept until it is again")
+        if not name:
+            troubles.append("there is no sink yet; the first one will get these wakes")
+        elif name not in configured:
+            troubles.append("it is no longer configured; its wakes are kept until it is again or you `discard` them")
         if running and "sending" in rows and (busy := access.now() - rows["sending"][2]) > _HANGING:
             troubles.append(f"it has been delivering one wake for {span(busy)}")
         if refused:

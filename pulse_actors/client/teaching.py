@@ -27,14 +27,12 @@ def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | N
         if writes:
             # Another agent, behind sinks of its own, may well be watching for what this one writes.
             routes = store.marks.get("routes") or {}
-            clusters = {
-                name for name, sinks in routes.items() if name == wake.question.cluster or takers.keys() & sinks
-            }
+            clusters = {name for name, sinks in routes.items() if name == wake.cluster or takers.keys() & sinks}
             store.own_writes.report(writes, clusters, wake.seq, max(takers.values(), default=wake.at), now)
             for needless in store.own_writes.undelivered_wakes():
                 store.outbox.withdraw(needless, "own_write", OWN_WRITE)
         if outcome.acted is not None and wake.question.kind in ("change", "explore"):
-            store.requests.add("verdict", now, wake=wake_id, useful=outcome.acted, explicit=False, named=[])
+            store.requests.add("verdict", now, wake=wake.question.id, useful=outcome.acted, explicit=False, named=[])
 
 
 def record_feedback(access: Access, wake_id: str, useful: bool, locations: Iterable[str | os.PathLike[str]]) -> None:
@@ -52,7 +50,9 @@ def record_feedback(access: Access, wake_id: str, useful: bool, locations: Itera
         store.outbox.judge(wake.seq, useful)
         store.journal.label((id_ for id_, location, _ in changes if not named or location in named), useful=useful)
         if wake.question.kind != "pulse":
-            store.requests.add("verdict", access.now(), wake=wake_id, useful=useful, explicit=True, named=sorted(named))
+            store.requests.add(
+                "verdict", access.now(), wake=wake.question.id, useful=useful, explicit=True, named=sorted(named)
+            )
 
 
 def report_missed(access: Access, location: str | os.PathLike[str]) -> list[str]:
@@ -86,7 +86,7 @@ def _writes(access: Access, wrote: Iterable[str | os.PathLike[str]]) -> list[Wri
 def _versions(access: Access, plan: Plan, location: str) -> list[Written]:
     """A folder stands for the files that are or were in it, but a watched folder is too wide a claim."""
     path = plan.locate(location)
-    if not any(is_under(path, root) for root in plan.roots - {path}):
+    if path in plan.roots or not any(is_under(path, root) for root in plan.roots):
         return [Written(location, None, True)]  # a memory key, or some other source's location
     inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     stats = {file: disk.stat_of(file) for file in {path, *inside, *access.store.files.paths_under(path)}}

@@ -1,14 +1,15 @@
 """A module's fingerprint, as written in pulse.toml or in a JSON file."""
 
+import hashlib
 import re
 import string
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_serializer, model_validator
 
 from pulse_actors.fingerprints.patterns import Pattern
-from pulse_actors.options import Folder, Many, Options, Period, Share
+from pulse_actors.options import Folder, Many, Options, Period, Share, is_url
 from pulse_actors.text import printable
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -73,9 +74,15 @@ def _regex(pattern: str) -> str:
 
 
 def _url(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/]\S*|\$\{\w+\}\S*", url := url.strip()):
+    if not is_url(url):
         raise ValueError("should start with http:// or https://")
-    return url
+    return url.strip()
+
+
+def _sealed(value: str) -> str:
+    """Sealing it again changes nothing."""
+    is_sealed = re.fullmatch("sha256:[0-9a-f]{64}", value)
+    return value if is_sealed else "sha256:" + hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_name)]
@@ -146,10 +153,16 @@ class Endpoint(Options):
                 raise ValueError(f"select: {self.select!r} is not a CSS selector") from None
         return self
 
+    @field_serializer("headers")
+    def _sealed_headers(self, headers: dict[str, str]) -> dict[str, str]:
+        """A fingerprint is stored, and a header may be a credential."""
+        return {name: _sealed(value) for name, value in sorted(headers.items())}
+
     @property
     def view(self) -> str:
-        """The part of the page that is watched. It tells two endpoints with one URL apart."""
-        return " ".join(filter(None, (self.select, self.json_pointer, *self.strip)))
+        """The part of the page that is watched, and a hash of the headers. It tells endpoints with one URL apart."""
+        asked_as = "headers:" + _sealed(repr(self._sealed_headers(self.headers)))[-8:] if self.headers else ""
+        return " ".join(filter(None, (self.select, self.json_pointer, *self.strip, asked_as)))
 
 
 class NetworkPrior(Options):

@@ -13,7 +13,7 @@ from pulse_actors.autonomic import AutonomicOptions, Pulse
 from pulse_actors.fingerprints import Cluster, ClusterOptions, Fingerprint, Matcher
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.limits import DAY, Limits, PrefrontalOptions
-from pulse_actors.options import Secrets, absolute
+from pulse_actors.options import Secrets, absolute, variables_in
 from pulse_actors.retina.ignore import is_under
 from pulse_actors.retina.options import RetinaOptions
 
@@ -65,15 +65,18 @@ class Plan:
         return zone_named(self.timezone)
 
     @cached_property
+    def variables(self) -> frozenset[str]:
+        """The environment variables that it names as secrets."""
+        urls = [pulse.instruction for pulse in self.pulses if pulse.type == "webhook"]
+        endpoints = [part for module in self.declared for end in module.endpoints for part in (end.url, end.headers)]
+        return frozenset(name for part in (self.sinks, self.sources, *urls, *endpoints) for name in variables_in(part))
+
+    @cached_property
     def secrets(self) -> Secrets:
         """A script or an agent inherits the whole environment, so its output can hold any of them."""
         secrets = Secrets()
-        urls = [pulse.instruction for pulse in self.pulses if pulse.type == "webhook"]
-        tables = [
-            [value for key, value in table.items() if key != "command"]  # where a shell may have variables of its own
-            for table in (*self.sinks.values(), *self.sources.values())
-        ]
-        secrets.add_named_in(tables, urls, [module.endpoints for module in self.declared])
+        for name in self.variables:
+            secrets.add(os.environ.get(name, ""))
         return secrets
 
     @cached_property

@@ -12,10 +12,10 @@ def record_alert(store: Store, alert: PulseAlert, now: float) -> None:
     """Put a pulse's result in line for a wake. It is on disk once this returns."""
     event = SignalEvent("pulse", alert.pulse_id, "tick", 1.0, now, alert.details)
     with store.transaction(durable=True):
-        if not store.journal.has(alert.pulse_id, pack(alert.run)):
+        if not store.journal.has_lately(alert.pulse_id, pack(alert.run)):
             (event_id,) = store.journal.append([Sighting(event, pack(alert.run))], now)
             store.journal.route([Change(event_id, event, (PULSES,))], now)
-            store.marks.put("route", alert.pulse_id, alert.sinks)
+            store.marks.put("pulse_route", alert.pulse_id, alert.sinks)
             verdict = Verdict(event_id, PULSES, "batching", alert.pulse_id, 1.0, question=alert.question)
             store.decisions.record(verdict._replace(reason="a pulse fired"), now)
 

@@ -45,7 +45,6 @@ class Dispatcher:
     def __init__(self, store: Store, rules: Rules) -> None:
         self._store = store
         self._rules = rules
-        self._routes = {cluster.name: cluster.sinks for cluster in rules.clusters}
 
     def release(self, batches: Iterable[Group], now: float) -> Released:
         """Send what was held back, oldest first, then pulses and the complete `batches`. Hold what can't go."""
@@ -101,14 +100,17 @@ class Dispatcher:
         return [question]
 
     def _sinks(self, group: Group) -> set[str] | None:
-        """None if it would go to every sink, and there is none yet."""
-        pulse = group.cluster == PULSES and group.modules
-        route = self._store.marks.get("route", pulse) if pulse else self._routes.get(group.cluster)
+        """None if it would go to every sink, and there is none yet. A route outlives its cluster or pulse."""
+        marks, pulse = self._store.marks, group.cluster == PULSES and group.modules
+        route = marks.get("pulse_route", pulse) if pulse else marks.get("cluster_route", group.cluster)
         return self._rules.sinks_on(route) or (None if route is None else set())
 
     def _hold(self, group: Group, now: float) -> Hold | None:
-        if hold := self._rules.limits.hold(now, self._store.outbox.times(now - DAY)):
+        limits, outbox = self._rules.limits, self._store.outbox
+        if hold := limits.hold(now, outbox.times(now - DAY)):
             return hold
-        if self._store.outbox.shortest_line(self._sinks(group) or ()) >= LONGEST_LINE:
+        if group.cluster == PULSES and (hold := limits.hold_pulses(now, outbox.times(now - DAY, "pulse"))):
+            return hold
+        if outbox.shortest_line(self._sinks(group) or ()) >= LONGEST_LINE:
             return Hold(now + LINE_CHECK, f"{LONGEST_LINE} wakes are waiting for each of its sinks")
         return None

@@ -11,7 +11,7 @@ from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
 from pulse_actors.prefrontal.explore import explores
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict
+from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict, Waiter
 from pulse_actors.store.journal import Sighting
 from pulse_actors.store.own_writes import OWN_WRITE
 
@@ -58,8 +58,8 @@ class Gate:
         pending = self._store.decisions.pending(cluster, min(ids), max(ids)) if ids else {}
         known = self._layer.clusters[cluster].module
         for score in scores:
-            if not all(known(match.module_id) for match in score.matches):
-                continue  # scored before an edit; it stays undecided, and is fed in again
+            if not (score.matches and all(known(match.module_id) for match in score.matches)):
+                continue  # scored across an edit; it stays undecided, and is fed in again
             if score.event_id is None:
                 self._judge_tick(score, now, verdicts)
             elif score.event_id in pending:
@@ -89,12 +89,15 @@ class Gate:
         self, event_id: int, score: RelevanceScore, known: Pending, now: float, verdicts: Verdicts
     ) -> None:
         event, cluster = score.event, self._layer.clusters[score.cluster]
+        left_behind = self._close_departed(score)
         judgement = self._layer.judge(score)
+        if left_behind and not judgement.passed:
+            score = self._as_an_edit(score, left_behind)
+            judgement = self._layer.judge(score)
         if event.source == "time" and judgement.question and self._is_repeat(score, judgement):
             judgement = judgement._replace(question=None, passed=False, reason="this occasion has had its wake")
         exploring = not judgement.passed and cluster.learn and explores(score, judgement.threshold, cluster.explore)
         own = self._store.own_writes.covers(cluster.name, event, known.digest) or known.own
-        self._follow_departure(score)
         if not (judgement.question or exploring):
             self._record(event_id, score, judgement, "no_question" if judgement.passed else "below", now, verdicts)
         elif own or self._has_only_moved(score, known.digest):
@@ -104,25 +107,36 @@ class Gate:
             earlier = self._store.decisions.earlier(cluster.name, event)
             due = self._cooldown_end(earlier, now)
             if judgement.question:
-                first_seen = self._take_over(earlier, score)
+                first_seen = self._take_over(score, judgement) if earlier else None
                 self._record(
                     event_id, score, judgement, "cooling" if due else "batching", now, verdicts, due, first_seen
                 )
             elif due or not self._explore(event_id, score, now, verdicts):
                 self._record(event_id, score, judgement, "below", now, verdicts)
 
-    def _follow_departure(self, score: RelevanceScore) -> None:
+    def _close_departed(self, score: RelevanceScore) -> list[Waiter]:
         """A change that waits at a path is over once its file has left. If it moved, its arrival takes its place."""
         event = score.event
         left = event.location if event.delta_type == "deleted" else event.features.get("moved_from")
-        if left and event.source == "filesystem":
-            earlier = self._store.decisions.earlier(score.cluster, replace(event, location=left))
-            if earlier:
-                self._store.decisions.close([(earlier.event, score.cluster)], "gone", _GONE)
+        if not (left and event.source == "filesystem"):
+            return []
+        if waiters := self._store.decisions.waiting_at(score.cluster, event.source, left):
+            self._store.decisions.close([(waiter.event, score.cluster) for waiter in waiters], "gone", _GONE)
+        return waiters
+
+    def _as_an_edit(self, score: RelevanceScore, left_behind: list[Waiter]) -> RelevanceScore:
+        """A moved file arrives as created. If its edit was waiting, a module that asks only for edits still gets it."""
+        matches = self._matcher(score.cluster).best(replace(score.event, delta_type="modified"))
+        is_wanted = matches and matches[0].relevance == "relevant" and score.matches[0].relevance != "relevant"
+        if score.event.delta_type == "deleted" or not is_wanted:
+            return score
+        return replace(score, score=max(waiter.score for waiter in left_behind), matches=matches, factors=())
 
     def _has_only_moved(self, score: RelevanceScore, digest: bytes | None) -> bool:
         """Whether this is one end of a move, within the cluster's folders, that tells the agent nothing new."""
         event, decisions, outbox = score.event, self._store.decisions, self._store.outbox
+        if event.source != "filesystem":
+            return False
         if target := event.features.get("moved_to"):
             there = self._matcher(score.cluster).best(replace(event, location=target))
             return bool(there) and there[0].prior >= score.matches[0].prior
@@ -135,13 +149,17 @@ class Gate:
             outbox.withdraw(told.wake, "gone", _GONE)
         return False
 
-    def _take_over(self, earlier: Earlier | None, score: RelevanceScore) -> float | None:
-        """Stand in for the change that waits at the same place, and return when that was first seen."""
-        if not earlier or earlier.state == "woke" or score.event.source not in _STATEFUL:
+    def _take_over(self, score: RelevanceScore, judgement: Judgement) -> float | None:
+        """Stand in for what waits at the same place for the same modules, and return when that was first seen."""
+        event, decisions = score.event, self._store.decisions
+        if event.source not in _STATEFUL:
             return None
+        same = "\n".join(judgement.modules), event.features.get("view")
+        waiters = decisions.waiting_at(score.cluster, event.source, event.location)
+        waiters = [waiter for waiter in waiters if (waiter.modules, waiter.view) == same]
         reason = "a later change at the same place took over its wake"
-        self._store.decisions.close([(earlier.event, score.cluster)], "merged", reason)
-        return earlier.first_seen
+        decisions.close([(waiter.event, score.cluster) for waiter in waiters], "merged", reason)
+        return min((waiter.first_seen for waiter in waiters), default=None)
 
     def _cooldown_end(self, earlier: Earlier | None, now: float) -> float | None:
         if not earlier:

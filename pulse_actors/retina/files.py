@@ -14,7 +14,7 @@ from pulse_actors.actors.operators import Settled, settle
 from pulse_actors.retina import disk
 from pulse_actors.retina.baseline import Baseline
 from pulse_actors.retina.hints import HintBox
-from pulse_actors.retina.ignore import Ignore, is_under
+from pulse_actors.retina.ignore import Ignore
 from pulse_actors.retina.inspector import Inspector
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.recorder import Recorder
@@ -56,7 +56,7 @@ class FilesActor(Actor):
                 path,
                 Ignore(path, options.ignore, spec.own),
                 around,
-                always_poll=any(is_under(path, top) or is_under(top, path) for top in options.poll),
+                always_poll=options.polls(path),
             )
             for path in sorted(spec.roots)
         }

@@ -85,7 +85,7 @@ class NetworkActor(Actor):
         self._marks = spec.recorder.store.marks
         self._endpoints: dict[str, Endpoint] = {}
         for endpoint in sorted(spec.endpoints, key=lambda endpoint: endpoint.interval):
-            key = json.dumps([endpoint.url, endpoint.select, endpoint.json_pointer, endpoint.strip])
+            key = json.dumps([endpoint.url, endpoint.view])
             self._endpoints.setdefault(hashlib.sha256(key.encode()).hexdigest()[:32], endpoint)
         now = self.actor_context.clock.now()
         self._due = dict.fromkeys(self._endpoints, now)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pulse_actors.fingerprints.patterns import Pattern
 from pulse_actors.options import Duration, Folder, Many, Options, Period
+from pulse_actors.retina.ignore import is_under
 
 _Repeating = Annotated[Duration, Field(ge=0.05)]
 
@@ -17,3 +18,6 @@ class RetinaOptions(Options):
     still_changing: Period = 300
     ignore: Many[Pattern] = ()
     poll: Many[Folder] = ()
+
+    def polls(self, root: str) -> bool:
+        return any(is_under(root, top) or is_under(top, root) for top in self.poll)

@@ -57,7 +57,7 @@ class SinkActor(Pluggable):
     @property
     def stopping(self) -> threading.Event:
         """Set when the sink is asked to stop. A `deliver` that waits should then raise, and will be retried."""
-        return self.actor_context.stopping if hasattr(self, "actor_context") else threading.Event()
+        return threading.Event() if self.sink_spec.trial else self.actor_context.stopping
 
     @final
     def on_begin(self, spec: "SinkSpec") -> None:
@@ -159,3 +159,5 @@ class SinkSpec:
     report: Callable[[str, Outcome, str], object]
     state_dir: Path
     watched: Callable[[], Collection[str]]
+    trial: bool = False
+    """Set by `sinks test`, which starts no actor and may run beside the daemon."""

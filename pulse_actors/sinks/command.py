@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -31,7 +31,7 @@ class CommandSink(SinkActor):
         command: Annotated[Many[str], Field(repr=False)]
         input: Literal["json", "text"] = "json"
         timeout: Period = 600
-        max_attempts: Count | None = 3
+        max_attempts: Count | None = 5
 
         @field_validator("command")
         @classmethod
@@ -47,7 +47,7 @@ class CommandSink(SinkActor):
     options: Options
 
     def open(self) -> None:
-        blocked = obstacle(self.options) if hasattr(self, "actor_context") else None  # `sinks test` is about to say so
+        blocked = None if self.sink_spec.trial else obstacle(self.options)  # a trial is about to say so
         for trouble in filter(None, (blocked, exposure(self.options, self.sink_spec.watched()))):
             log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide("; ".join(trouble)))
 
@@ -56,7 +56,7 @@ class CommandSink(SinkActor):
         if trouble := obstacle(options):
             raise RetryLater(RECHECK, "; ".join(trouble))
         stdin = question.to_json() + "\n" if options.input == "json" else as_prompt(question)
-        with self._workplace() as cwd:
+        with self._workplace() as cwd, self._alone() as started:
             try:
                 finished = process.run(
                     options.command,
@@ -66,6 +66,7 @@ class CommandSink(SinkActor):
                     env=os.environ | {"PWD": cwd},
                     max_bytes=MAX_OUTPUT,
                     abort=self.stopping,
+                    started=started,
                 )
             except process.ProcessError as error:
                 hint = "; if it is a script, check its #! line" if str(error).endswith(("error", "directory")) else ""
@@ -85,8 +86,24 @@ class CommandSink(SinkActor):
             # With a turn, the program only sets the agent going, and the outcome is yet to come.
             return None if self.options.turn else Outcome(reply=output.strip() or None)
         outcome = replies.outcome_from(verdict, said)
-        wrote = [place if "://" in str(place) else absolute(place, cwd) for place in outcome.wrote]
-        return Outcome(outcome.acted, wrote, outcome.reply)
+        return Outcome(outcome.acted, [self._located(str(place), cwd) for place in outcome.wrote], outcome.reply)
+
+    def _located(self, place: str, cwd: str) -> str:
+        """A relative path starts at `cwd`. What is no path, such as a memory key or a URL, stays as it is."""
+        path = absolute(place, cwd)
+        is_path = "://" not in place and (os.path.lexists(path) or _holder(path, self.sink_spec.watched()))
+        return path if is_path else place
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[Callable[[int], None] | None]:
+        """A program outlives a daemon that is killed. It is ended first, so that two never work on one wake."""
+        marks = self.sink_spec.store.marks
+        if self.sink_spec.trial:
+            yield None
+            return
+        if orphan := marks.get("agent", self.name):
+            process.end_orphan(*orphan)
+        yield lambda pid: marks.put("agent", self.name, (pid, process.start_time(pid)))
 
     def _failure(self, finished: process.Finished, words: str) -> str:
         fate = "reported an error" if finished.ok else finished.summary

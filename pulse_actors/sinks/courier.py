@@ -9,8 +9,10 @@ from pulse_actors.store import Store
 from pulse_actors.store.outbox import Delivery, Turn
 
 LONGEST_BACKOFF = 300.0
-SUSPECT_AFTER = 4
-"""Failures of the oldest wake after which a later one is tried too, in case the fault lies with the wake."""
+SPARING_BACKOFF = (1.0, 10.0, 100.0, 1000.0, 1800.0)
+"""Where tries are limited, by the sink's failures in a row. An outage then uses up the tries of few wakes."""
+SUSPECT_FROM = 8.0
+"""Once the oldest wake backs off this long a later one is tried too, in case the fault lies with the wake."""
 
 
 class Taken(NamedTuple):
@@ -22,6 +24,7 @@ class Courier:
     def __init__(self, store: Store, sink: str, clock: Clock) -> None:
         self._store, self._outbox, self._sink, self._clock = store, store.outbox, sink, clock
         self._may_skip = False
+        self._failures = 0
 
     def recover(self, max_attempts: int | None) -> None:
         """A crash in the middle of a delivery is tried again at once, and after that like any other failure."""
@@ -40,6 +43,7 @@ class Courier:
             now = self._clock.now()
             if left := self._outbox.turn_left(self._sink, self._clock.monotonic()):
                 return left
+            self._outbox.finish_answered(self._sink, now)
             if max_claims:
                 self._outbox.refuse_tried(self._sink, max_claims, f"claimed {max_claims} times, and never answered")
             if not (delivery := self._outbox.next_pending(self._sink)):
@@ -49,7 +53,7 @@ class Courier:
                 return hold.until - now
             if delivery.due > now:
                 other = self._outbox.next_pending(self._sink, least_tried=True)
-                if not (self._may_skip and delivery.attempts >= SUSPECT_AFTER and other and other.due <= now):
+                if not (self._may_skip and other and other.due <= now):
                     return delivery.due - now
                 delivery = other
             wake = self._outbox.find(delivery.wake)
@@ -58,17 +62,22 @@ class Courier:
         return Taken(delivery, wake.question)
 
     def delivered(self, delivery: Delivery, turn: float = 0) -> None:
+        self._failures = 0
         self._outbox.finish(delivery.wake, self._sink, self._clock.now(), self._turn(turn))
 
     def failed(self, delivery: Delivery, error: str, max_attempts: int | None) -> None:
         tried = delivery._replace(attempts=delivery.attempts + 1)
+        self._failures = max(self._failures + 1, tried.attempts)
         if max_attempts and tried.attempts >= max_attempts:
             self._outbox.fail(tried, "refused", f"gave up after {tried.attempts} tries: {error}")
             return
-        backoff = min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF)
+        if max_attempts:
+            backoff = SPARING_BACKOFF[: self._failures][-1]
+        else:
+            backoff = min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF)
         self._outbox.fail(tried, "pending", error, self._clock.now() + backoff)
         oldest = self._outbox.next_pending(self._sink)
-        self._may_skip = bool(oldest and oldest.wake == delivery.wake)
+        self._may_skip = bool(oldest and oldest.wake == delivery.wake) and backoff >= SUSPECT_FROM
 
     def postponed(self, delivery: Delivery, reason: str, wait: float) -> None:
         """The sink has asked for time, or Pulse is stopping. Neither counts as a try."""

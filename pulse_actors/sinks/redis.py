@@ -80,7 +80,7 @@ class RedisSink(SinkActor):
         self._ledger = f"redis/{self.name}"
         self._redis = connect(self.options.url)
         self._troubled = False
-        if hasattr(self, "actor_context"):  # `sinks test` runs no actor
+        if not self.sink_spec.trial:
             self.actor_context.poll(PERIOD, self._tend)
 
     def close(self) -> None:

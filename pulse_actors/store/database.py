@@ -43,6 +43,7 @@ class Database:
 
     def __init__(self, path: Path | None, migrations: Migrations, *, owner: bool = False) -> None:
         self.path = path
+        self._format = len(migrations)
         self._lock = threading.RLock()
         with self._errors():
             self._connection = sqlite3.connect(
@@ -108,6 +109,10 @@ class Database:
         """Raise StoreError if the file has been deleted or replaced, which an open connection doesn't notice."""
         if self._inode != _inode(self.path):
             raise StoreError(f"{self.path} was deleted or replaced while in use; start pulse-actors again")
+
+    def is_current(self) -> bool:
+        """False once the file has been replaced, or upgraded by a later release."""
+        return self._inode == _inode(self.path) and self.value("PRAGMA user_version") == self._format
 
     def close(self) -> None:
         with self._lock:

@@ -54,10 +54,17 @@ class Pending(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    event: int
     state: State
     at: float
     due: float | None
+
+
+class Waiter(NamedTuple):
+    event: int
+    modules: str
+    view: object
+    """The part of a page that changed."""
+    score: float
     first_seen: float
 
 
@@ -97,10 +104,9 @@ class Decisions:
         self._db.run(
             """UPDATE decisions SET state = ?3, modules = ?4, score = ?5, threshold = ?6, reason = ?7, factors = ?8,
                question = ?9, due = ?10, first_seen = ?11, at = ?12 WHERE event = ?1 AND cluster = ?2""",
-            *verdict[:7],
-            json.dumps(verdict.factors) if verdict.factors else None,
-            *verdict[8:],
-            now,
+            *(verdict.event, verdict.cluster, verdict.state, verdict.modules, verdict.score, verdict.threshold),
+            *(verdict.reason, json.dumps(verdict.factors) if verdict.factors else None),
+            *(verdict.question, verdict.due, verdict.first_seen, now),
         )
 
     def close(self, keys: Iterable[tuple[int | None, str]], state: State, reason: str) -> None:
@@ -120,13 +126,24 @@ class Decisions:
     def earlier(self, cluster: str, event: SignalEvent) -> Earlier | None:
         """The last change at the same place that woke the cluster or is waiting to."""
         row = self._db.row(
-            f"""SELECT event, state, d.at, due, coalesce(first_seen, e.at) FROM events e INDEXED BY events_by_location
+            f"""SELECT state, d.at, due FROM events e INDEXED BY events_by_location
                 CROSS JOIN decisions d ON event = e.id AND cluster = ?
                 WHERE location = ? AND e.source = ? AND (state = 'woke' OR state IN {WAITING})
                 ORDER BY e.id DESC LIMIT 1""",
             *(cluster, pack(event.location), event.source),
         )
         return Earlier(*row) if row else None
+
+    def waiting_at(self, cluster: str, source: str, location: str) -> list[Waiter]:
+        """The search starts at the cluster's oldest waiting change, since a location can have a long history."""
+        rows = self._db.rows(
+            f"""SELECT event, modules, json_extract(features, '$.view'), score, coalesce(first_seen, e.at)
+                FROM events e INDEXED BY events_by_location CROSS JOIN decisions ON event = e.id AND cluster = ?1
+                WHERE location = ?2 AND e.source = ?3 AND state IN {WAITING} AND e.id >= (SELECT min(event)
+                FROM {_WAITERS} WHERE question IS NOT NULL AND state IN {WAITING} AND cluster = ?1)""",
+            *(cluster, pack(location), source),
+        )
+        return [Waiter(*row) for row in rows]
 
     def last_told(self, cluster: str, location: str) -> Told | None:
         """The last version of a file that woke the cluster, here or before it moved here."""
@@ -146,6 +163,10 @@ class Decisions:
         self._db.run_many(
             "UPDATE decisions SET state = 'pending' WHERE event = ? AND cluster = ? AND state = 'below'", keys
         )
+
+    def rename_cluster(self, old: str, new: str) -> None:
+        for table in ("decisions", "wakes", "own_writes"):
+            self._db.run(f"UPDATE OR IGNORE {table} SET cluster = ? WHERE cluster = ?", new, old)
 
     def shift_cooldowns(self, seconds: float) -> None:
         self._db.run("UPDATE decisions SET due = due + ? WHERE state = 'cooling'", seconds)

@@ -69,7 +69,11 @@ class FileIndex:
 
     def put(self, versions: Iterable[tuple[str, Version]]) -> None:
         rows = ((*_key(path), *version.stat, *version[1:]) for path, version in versions)
-        self._db.run_many("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.run_many(
+            """REPLACE INTO files (folder, name, size, mtime_ns, ctime_ns, inode, digest, unfinished)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            rows,
+        )
 
     def remove(self, paths: Iterable[str]) -> None:
         self._db.run_many("DELETE FROM files WHERE folder = ? AND name = ?", map(_key, paths))

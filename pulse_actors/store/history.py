@@ -12,7 +12,7 @@ from pulse_actors.store.decisions import WAITING, State
 from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.outbox import DeliveryState
 
-UNDELIVERED = "('pending', 'sending', 'claimed', 'refused')"
+UNDELIVERED = "('unrouted', 'pending', 'sending', 'claimed', 'refused')"
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +163,9 @@ class History:
     def states(self, since: float = 0) -> dict[State, int]:
         sql = "SELECT state, count(*) FROM decisions WHERE at >= ? AND cluster != '' GROUP BY state"
         return dict(self._db.rows(sql, since))
+
+    def set_aside(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM decisions WHERE state = 'failed'"))
 
     def wake_kinds(self, since: float = 0) -> dict[str, int]:
         return dict(self._db.rows("SELECT kind, count(*) FROM wakes WHERE at >= ? AND NOT withdrawn GROUP BY 1", since))

@@ -38,7 +38,11 @@ class Journal:
                 )
                 for id_, (e, digest) in enumerate(sightings, first)
             ]
-            self._db.run_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
+            self._db.run_many(
+                """INSERT INTO events (id, source, location, delta_type, magnitude, timestamp, features, digest, at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                rows,
+            )
         return range(first, first + len(rows))
 
     def route(self, changes: Iterable[Change], now: float) -> None:
@@ -68,8 +72,9 @@ class Journal:
         )
         return (row[0], event_from(row)) if row else None
 
-    def has(self, location: str, digest: bytes) -> bool:
-        return bool(self._db.value("SELECT 1 FROM events WHERE location = ? AND digest = ?", pack(location), digest))
+    def has_lately(self, location: str, digest: bytes) -> bool:
+        sql = "SELECT 1 FROM (SELECT digest FROM events WHERE location = ? ORDER BY id DESC LIMIT ?) WHERE digest = ?"
+        return bool(self._db.value(sql, pack(location), PAGE, digest))
 
     def after(self, event_id: int) -> Iterator[list[tuple[int, SignalEvent]]]:
         """Every later event, a page at a time."""

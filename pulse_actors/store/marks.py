@@ -47,7 +47,8 @@ class Requests:
     def oldest(self, *kinds: str) -> list[Request]:
         """The next few hundred of these kinds."""
         rows = self._db.rows(
-            "SELECT * FROM requests WHERE kind IN (SELECT value FROM json_each(?)) ORDER BY id LIMIT 500",
+            """SELECT id, kind, at, body FROM requests WHERE kind IN (SELECT value FROM json_each(?))
+               ORDER BY id LIMIT 500""",
             json.dumps(kinds),
         )
         return [Request(id_, kind, at, json.loads(body)) for id_, kind, at, body in rows]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from pulse_actors.messages import ScopedQuestion
+from pulse_actors.messages import ScopedQuestion, WakeKind
 from pulse_actors.store.database import Database
 from pulse_actors.store.decisions import State
 
@@ -15,6 +15,7 @@ DeliveryState = Literal[
     "open",  # delivered; the sink's next wake waits for its outcome
     "done",
     "refused",
+    "discarded",  # by hand
     "withdrawn",  # it held nothing but the agent's own writes, or a file that has since moved
 ]
 
@@ -35,6 +36,8 @@ class Wake(NamedTuple):
     question: ScopedQuestion
     at: float
     answered: float | None
+    cluster: str | None
+    """By its present name."""
 
 
 class Outbox:
@@ -73,12 +76,13 @@ class Outbox:
     def find(self, wake: str | int) -> Wake | None:
         """By id or by sequence number."""
         column = "id" if isinstance(wake, str) else "seq"
-        row = self._db.row(f"SELECT seq, body, at, answered FROM wakes WHERE {column} = ?", wake)
+        row = self._db.row(f"SELECT seq, body, at, answered, cluster FROM wakes WHERE {column} = ?", wake)
         return Wake(row[0], ScopedQuestion.from_json(row[1]), *row[2:]) if row else None
 
-    def times(self, since: float) -> list[float]:
+    def times(self, since: float, kind: WakeKind | None = None) -> list[float]:
         """When each wake that counts against the caps was formed."""
-        return [at for (at,) in self._db.rows("SELECT at FROM wakes WHERE at > ? AND NOT withdrawn ORDER BY at", since)]
+        sql = "SELECT at FROM wakes WHERE at > ?1 AND NOT withdrawn AND (?2 IS NULL OR kind = ?2) ORDER BY at"
+        return [at for (at,) in self._db.rows(sql, since, kind)]
 
     def explored(self, cluster: str, since: float) -> int:
         sql = "SELECT count(*) FROM wakes WHERE at > ? AND kind = 'explore' AND cluster = ?"
@@ -134,6 +138,15 @@ class Outbox:
             *(state, error, due, delivery.attempts, delivery.wake, delivery.sink),
         )
 
+    def finish_answered(self, sink: str, now: float) -> None:
+        """A try that seemed to fail got through, if the wake has an outcome and no other sink has had it."""
+        self._db.run(
+            """UPDATE deliveries AS d SET state = 'done', finished = ?2, error = NULL
+               WHERE state IN ('pending', 'refused') AND sink = ?1 AND answered AND NOT EXISTS
+               (SELECT 1 FROM deliveries WHERE wake = d.wake AND sink != ?1 AND started IS NOT NULL)""",
+            *(sink, now),
+        )
+
     def refuse_tried(self, sink: str, attempts: int, error: str) -> None:
         self._db.run(
             "UPDATE deliveries SET state = 'refused', error = ? WHERE state = 'pending' AND sink = ? AND attempts >= ?",
@@ -156,8 +169,19 @@ class Outbox:
             wake,
         )
 
-    def shift_retries(self, seconds: float) -> None:
+    def discard(self, wake: int | None, sink: str | None) -> int:
+        """Give up on deliveries that wait or were refused. None stands for any."""
+        return self._db.run(
+            """UPDATE deliveries SET state = 'discarded' WHERE state IN ('unrouted', 'pending', 'refused')
+               AND wake = coalesce(?, wake) AND sink = coalesce(?, sink)""",
+            *(wake, sink),
+        )
+
+    def shift(self, seconds: float, now: float) -> None:
+        """Move retries, and the times that count against the caps if they lie in the future."""
         self._db.run("UPDATE deliveries SET due = due + ? WHERE state = 'pending'", seconds)
+        self._db.run("UPDATE deliveries SET finished = finished + ? WHERE finished > ?", seconds, now)
+        self._db.run("UPDATE wakes SET at = at + ? WHERE at > ?", seconds, now)
 
     def takers(self, wake: int, sink: str | None) -> dict[str, float]:
         """The sinks that an outcome may come from, with the start of each one's turn.

@@ -1,6 +1,24 @@
 """The format of state.db. To change it, append a step: stores that users already have run only the new ones.
 
 Locations are BLOBs (see `pack`) and times are seconds since the epoch.
+
+The kinds of `marks`, and the JSON of each, are part of the format too:
+
+    kind            key         value
+    activation      module      when it last woke, or was first seen
+    agent           sink        pid and start time of the program that a command sink last ran
+    clock           ''          the last time that a running topology noted
+    cluster_route   cluster     its sinks, or null for all; so is pulse_route, by pulse
+    daemon          ''          its name in Redis entries; redis/SINK has a key for each wake not yet acknowledged
+    endpoint        a hash      `PageState`
+    memory          location    hash and length of the value, or false once deleted
+    module          module      `fingerprint`, `in_code` and `left_at`; see `membership`
+    owner           ''          the config that the default state folder belongs to
+    root            folder      how far its baseline has got; see `Baseline`
+    tick            cluster     when a tick last scored high
+    uptime          start       the end of a stretch of running
+
+`health`, `queues`, `routes` and `sinks` tell clients of the running topology, which writes them anew at each start.
 """
 
 from pulse_actors.store.database import Migrations

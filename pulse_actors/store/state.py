@@ -44,6 +44,16 @@ class Store:
         self.history = History(self.db)
         self.uptime = Uptime(self.marks)
 
+    def follow_clock(self, jump: float, now: float) -> None:
+        """The clock was set back. Without this, whatever waits would wait that much longer."""
+        with self.transaction():
+            self.outbox.shift(jump, now)
+            self.decisions.shift_cooldowns(jump)
+            for module, at in self.marks.all("activation").items():
+                if at > now:
+                    self.marks.put("activation", module, at + jump)
+            self.marks.put("clock", "", now)
+
     def outside_version(self) -> int:
         """A number that changes when another connection writes."""
         return int(self.db.value("PRAGMA data_version"))

@@ -102,6 +102,13 @@ class TrainingStore:
             self._db.run("DELETE FROM models WHERE cluster = ?", cluster)
             self._revise(cluster)
 
+    def rename(self, old: str, new: str) -> None:
+        """Nothing happens if `new` has examples of its own."""
+        with self._db.transaction(durable=True):
+            if not self.label_count(new):
+                for table in ("examples", "models", "clusters"):
+                    self._db.run(f"UPDATE OR REPLACE {table} SET cluster = ? WHERE cluster = ?", new, old)
+
     def label_count(self, cluster: str) -> int:
         """The verdicts and reported misses that are on record. A verdict on a batch counts once."""
         sql = "SELECT count(DISTINCT iif(wake = ?, id, wake)) FROM examples WHERE cluster = ?"
@@ -151,6 +158,9 @@ class TrainingStore:
                 *(cluster, through, MAX_EXAMPLES),
             )
         return True
+
+    def is_current(self) -> bool:
+        return self._db.is_current()
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, while others go on using this one."""

@@ -42,7 +42,8 @@ class HousekeeperActor(Actor):
         context = self.actor_context
         self._spec, self._store = spec, spec.access.store
         self._version = self._health_version = -1
-        self._offset = context.clock.now() - context.clock.monotonic()
+        # From the last time noted, so that a clock set back since then is a jump like any other.
+        self._offset = max(context.clock.now(), self._store.marks.get("clock") or 0) - context.clock.monotonic()
         self._read = self._last_seen = spec.access.plan.stamps
         self._reloading: threading.Thread | None = None
         self._awake_since = context.clock.now(), context.clock.monotonic()
@@ -89,9 +90,8 @@ class HousekeeperActor(Actor):
             self._note_uptime()
             self._awake_since = clock.now(), clock.monotonic()
             self._note_uptime()
-            if jump < 0:  # or whatever waits would wait that much longer
-                self._store.outbox.shift_retries(jump)
-                self._store.decisions.shift_cooldowns(jump)
+            if jump < 0:
+                self._store.follow_clock(jump, clock.now())
             self.actor_context.emit(News.CLOCK_JUMPED)
 
     def _check_config(self) -> None:
@@ -116,8 +116,10 @@ class HousekeeperActor(Actor):
 
     def _note_uptime(self) -> None:
         start, monotonic = self._awake_since
-        with contextlib.suppress(StoreError):  # a statistic is no reason to fail on a full disk
-            self._store.uptime.note(start, start + self.actor_context.clock.monotonic() - monotonic)
+        elapsed = self.actor_context.clock.monotonic()
+        with contextlib.suppress(StoreError), self._store.transaction():  # no reason to fail on a full disk
+            self._store.uptime.note(start, start + elapsed - monotonic)
+            self._store.marks.put("clock", "", self._offset + elapsed)
 
     def _prune(self) -> None:
         context = self.actor_context

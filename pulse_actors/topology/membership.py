@@ -1,20 +1,22 @@
 """Modules come and go. This keeps the store in step, so that one that returns misses nothing."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from pulse_actors.fingerprints import Fingerprint, Matcher
 from pulse_actors.messages import Change
 from pulse_actors.plan import Plan
 from pulse_actors.store import Store
+from pulse_actors.store.training import TrainingStore
 
 
-def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> frozenset[str]:
-    """Record the plan's modules, and return the folders of those that a host may still register again.
+def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> list[Fingerprint]:
+    """Record the plan's modules, and return those that a host may still register again.
 
     A module that was registered in code and is absent now is dormant: its mark holds `left_at`, the last journal
     row that it saw, and it is given the later ones when it returns. One dropped from the file is forgotten.
     """
-    dormant: set[str] = set()
+    dormant = []
     with store.transaction():
         known = store.marks.all("module")
         for module in plan.modules:
@@ -36,8 +38,26 @@ def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> fro
                 continue
             if mark["left_at"] is None:
                 store.marks.put("module", module_id, mark | {"left_at": store.journal.last_judged_id()})
-            dormant.update(Fingerprint.model_validate(mark["fingerprint"]).folders)
-    return frozenset(dormant)
+            dormant.append(Fingerprint.model_validate(mark["fingerprint"]))
+    return dormant
+
+
+def follow_renames(store: Store, training: TrainingStore, plan: Plan) -> None:
+    """A new cluster takes over from one whose modules have all left for it: the most taught, if several have.
+
+    Call it before `enrol`. It can be repeated after a crash.
+    """
+    before = defaultdict(set)
+    for module_id, mark in store.marks.all("module").items():
+        before[mark["fingerprint"]["cluster"] or module_id].add(module_id)
+    names = {cluster.name for cluster in plan.clusters}
+    for cluster in plan.clusters:
+        members = {module.module_id for module in cluster.modules}
+        former = [name for name, modules in before.items() if modules <= members and name not in names]
+        if former and cluster.name not in before:
+            old = max(former, key=training.label_count)
+            training.rename(old, cluster.name)
+            store.decisions.rename_cluster(old, cluster.name)
 
 
 def forget(store: Store, module_id: str) -> None:
@@ -45,13 +65,18 @@ def forget(store: Store, module_id: str) -> None:
     store.marks.drop("activation", module_id)
 
 
-def reroute(store: Store, plan: Plan, now: float) -> None:
-    """Hand an undecided change that its cluster no longer watches to the clusters that do, if there are any."""
+def reroute(store: Store, plan: Plan, dormant: Iterable[Fingerprint], now: float) -> None:
+    """Hand an undecided change that its cluster no longer watches to the clusters that do.
+
+    If there is none it ends, unless a dormant module may come back for it.
+    """
+    absent = Matcher(dormant, plan.zone)
     for page in store.journal.undecided():
         for change in page:
-            if (clusters := plan.matcher.clusters(change.event)) and change.clusters[0] not in clusters:
+            cluster, clusters = change.clusters[0], plan.matcher.clusters(change.event)
+            if cluster not in clusters and (clusters or not absent.clusters(change.event)):
                 store.journal.route([Change(change.id, change.event, clusters)], now)
-                store.decisions.discard(change.id, change.clusters[0])
+                store.decisions.discard(change.id, cluster)
 
 
 def _catch_up(store: Store, matcher: Matcher, after: int, now: float) -> None:

@@ -24,7 +24,7 @@ class Teacher:
 
     def verdict(self, now: float, wake: str, useful: bool, explicit: bool, named: Sequence[str]) -> None:
         found = self._store.outbox.find(wake)
-        if found and (cluster := found.question.cluster):
+        if found and (cluster := found.cluster):
             changes = [Scored(*row) for row in self._store.decisions.scores_in(found.seq)]
             window_of = partial(self._window_of, cluster)
             record_verdict(
@@ -37,7 +37,7 @@ class Teacher:
             )
 
     def missed(self, now: float, event: SignalEvent, event_id: int | None, clusters: Sequence[str]) -> None:
-        key = str(event_id) if event_id else f"{event.location}@{event.timestamp}"
+        key = f"{event.location}@{event.timestamp}"  # an id would come round again in a fresh state.db
         for cluster in clusters:
             record_miss(self._training, cluster, key, self._window(cluster, event, event_id), now)
 

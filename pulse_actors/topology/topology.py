@@ -10,6 +10,7 @@ from pulse_actors.actors import Child, Clock, Slot, Supervisor
 from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
 from pulse_actors.client import teaching
 from pulse_actors.client.access import Access
+from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
 from pulse_actors.limbic.coach import TrainerActor, TrainerSpec
 from pulse_actors.limits import Limits
@@ -76,8 +77,9 @@ class Topology:
         plan, store, now = wiring.plan, self._store, self.access.now()
         sinks = {**wiring.sinks, **wiring.added.listeners}
         with store.transaction():  # which keeps every source from recording, so that none sees half of this
+            membership.follow_renames(store, self.access.training, plan)
             dormant = membership.enrol(store, plan, wiring.added.modules, now)
-            membership.reroute(store, plan, now)
+            membership.reroute(store, plan, dormant, now)
             self._publish(wiring)
             self.access.plan, self._recorder.matcher = plan, plan.matcher
         before, self._sinks = self._sinks, list(sinks)
@@ -88,7 +90,7 @@ class Topology:
         with store.transaction():
             store.outbox.route_unrouted(sinks)
         for name, _, waiting, *_ in store.history.backlog():
-            if name not in sinks and (not before or name in before):
+            if name and name not in sinks and (not before or name in before):
                 log.warning("sink %s is not configured now; %s kept for it", name, count(waiting, "wake"))
         self._feed_undecided()
         self.poke()
@@ -127,10 +129,12 @@ class Topology:
         marks, rules = self._store.marks, _rules(wiring)
         marks.put("sinks", "", rules.sinks)
         marks.put("routes", "", {cluster.name: sorted(rules.sinks_on(cluster.sinks)) for cluster in rules.clusters})
+        for cluster in rules.clusters:
+            marks.put("cluster_route", cluster.name, cluster.sinks)
         queues = (sink for sink in wiring.sinks.values() if not sink.actor.required_method)
         marks.put("queues", "", {q.name: q.options.model_dump(include={"turn", "max_attempts"}) for q in queues})
 
-    def _children(self, wiring: Wiring, dormant: frozenset[str]) -> dict[str, Child]:
+    def _children(self, wiring: Wiring, dormant: list[Fingerprint]) -> dict[str, Child]:
         """In starting order: from the sinks back to the sources."""
         plan, access, recorder = wiring.plan, self.access, self._recorder
         sinks = {**wiring.sinks, **wiring.added.listeners}
@@ -150,7 +154,8 @@ class Topology:
         children["teacher"] = Child(TeacherActor, access)
         children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, access.record_alert))
         children["retina"] = Child(RetinaActor)
-        files = FilesSpec(plan.roots, plan.retina, recorder, frozenset(map(plan.locate, own)), dormant - plan.roots)
+        kept = frozenset(folder for module in dormant for folder in module.folders) - plan.roots
+        files = FilesSpec(plan.roots, plan.retina, recorder, frozenset(map(plan.locate, own)), kept)
         children["retina/files"] = Child(FilesActor, files)
         children["retina/memory"] = Child(MemoryActor, recorder)
         children["retina/time"] = Child(TicksActor, TicksSpec(plan.retina.tick, plan.zone, recorder))

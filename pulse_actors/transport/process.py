@@ -129,11 +129,13 @@ def run(
     max_bytes: int = 65_536,
     abort: threading.Event | None = None,
     pass_fds: Sequence[int] = (),
+    started: Callable[[int], object] | None = None,
 ) -> Finished:
     """Block until the program ends. Raises ProcessError if it can't start.
 
     A time-out or an abort ends its whole process group. What it leaves in the background when it exits by itself
     is neither awaited nor ended. Of each output stream, the first and the last `max_bytes / 2` are kept.
+    `started` is given its pid.
     """
     try:
         process = subprocess.Popen(
@@ -156,21 +158,41 @@ def run(
         exited = False
         pipes = _Pipes(process, stdin, max_bytes)
         try:
+            if started:
+                started(process.pid)
             in_time = pipes.pump_until(lambda: process.poll() is not None or bool(abort and abort.is_set()), timeout)
             exited = process.poll() is not None
         finally:
             if not exited:
-                _signal_group(process, signal.SIGTERM)
+                _signal_group(process.pid, signal.SIGTERM)
                 try:
                     pipes.pump_until(lambda: process.poll() is not None and pipes.closed(), GRACE)
                 finally:
-                    _signal_group(process, signal.SIGKILL)
+                    _signal_group(process.pid, signal.SIGKILL)
         if not pipes.pump_until(pipes.closed, GRACE if exited else _STEP) and exited:
             pipes.hand_over()
     cut_short: Literal["timed out", "aborted"] = "aborted" if in_time else "timed out"
     return Finished(process.returncode, pipes.stdout.text(), pipes.stderr.text(), None if exited else cut_short)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+def start_time(pid: int) -> float | None:
+    """What tells a process from a later one with its pid. None if it has gone."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).create_time()
+    except psutil.Error:
+        return None
+
+
+def end_orphan(pid: int, started_at: float | None) -> None:
+    """End the group of a program that `run` started in a process which has since been killed."""
+    if started_at is not None and start_time(pid) == started_at:
+        _signal_group(pid, signal.SIGTERM)
+        time.sleep(GRACE)
+        _signal_group(pid, signal.SIGKILL)
+
+
+def _signal_group(pid: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
+        os.killpg(pid, number)

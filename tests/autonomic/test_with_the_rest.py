@@ -63,3 +63,21 @@ def test_faults_are_reported_while_the_daemon_is_down(home):
     assert "odd: is not valid" in home.run("status").stdout
     home.configure('[[pulses]]\nid = "p"\ntype = "webhook"\ninstruction = "${NOPE}"\ninterval = 60')
     assert "NOPE is not set" in home.run("check", status=2).stderr
+
+
+def test_a_secret_is_hidden_where_the_output_is_cut_and_when_only_a_command_names_it(home, bench, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2" * 20)
+    home.configure(HOMEWORK + '[sinks.s]\ntype = "command"\ncommand = ["true", "${TOKEN}"]')
+    started = bench()
+    started.registry.set_pulse(id="p", type="script", instruction="yes $TOKEN | head -n 200", interval=60)
+    started.after("1m")
+    assert set(started.registry.list_pulses()[0]["last_result"]["output"].split()) == {"***"}
+
+
+def test_a_fast_pulse_leaves_changes_a_quarter_of_the_daily_cap(home, bench):
+    home.configure("prefrontal.max_wakes_per_day = 8\n" + HOMEWORK)
+    started = bench()
+    started.registry.set_pulse(id="nag", type="alert", instruction="Well?", interval=600)
+    assert len(started.after("3h")) == 6
+    started.emit("a.pdf")
+    assert started.woken() == ["a.pdf"]

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import sys
@@ -90,12 +91,12 @@ def test_it_works_outside_the_watched_folders_and_finds_its_script(home, bench, 
     assert not cwd.is_relative_to(home.path / watched)
 
 
-def test_a_failure_is_tried_three_times_and_then_kept(home, bench):
+def test_a_failure_is_tried_five_times_and_then_kept(home, bench):
     agent(home, f"open({str(home.path / 'tries')!r}, 'a').write('x'); sys.exit('out of credit')")
     running = bench()
     wake = wake_for(running)
-    running.after(600)
-    assert (home.path / "tries").read_text() == "xxx"
+    running.after("2h")
+    assert (home.path / "tries").read_text() == "xxxxx"
     assert delivery(running, wake)["state"] == "refused"
     assert "wake.py exited with status 1: out of credit" in delivery(running, wake)["error"]
 
@@ -160,3 +161,25 @@ def test_sigterm_ends_the_agent_and_leaves_the_wake_for_the_next_start(home, dae
     daemon()
     with PulseClient.from_toml(home.config) as client:
         until(lambda: client.wakes()[0]["acted"])
+
+
+def test_an_agent_that_outlives_a_killed_daemon_is_ended_before_the_next_one_starts(home, daemon):
+    mark = home.path / "pid"
+    agent(home, f"import time; os.symlink(str(os.getpid()), {str(mark)!r}); time.sleep(100)")
+    running = daemon()
+    home.drop("hw.pdf")
+    until(mark.is_symlink)
+    orphan = psutil.Process(int(os.readlink(mark)))
+    until(lambda: f"[{orphan.pid},".encode() in home.stored())
+    running.kill()
+    script(home.path / "wake.py", "print('{\"acted\": true}')")
+    daemon()
+    with PulseClient.from_toml(home.config) as client:
+        until(lambda: client.wakes()[0]["acted"])
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert orphan.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_memory_key_under_wrote_is_not_taken_for_a_path(home):
+    agent(home, "open('draft', 'w'); print(json.dumps({'wrote': ['notes/summary', 'draft']}))")
+    assert home.json("sinks", "test", "host")["outcome"]["wrote"] == ["notes/summary", f"{home.path}/.pulse/work/draft"]

@@ -107,3 +107,28 @@ def test_a_change_scored_just_before_its_module_is_renamed_is_scored_again(home,
     assert scoring.wait(60)
     edit(started, HOMEWORK.replace("homework-agent", "renamed"))
     assert [wake.module_id for wake in started.settle()] == ["renamed"]
+
+
+def test_a_change_that_reaches_a_cluster_before_its_new_module_is_scored_again(home, bench, monkeypatch):
+    home.configure(module("a") + module("b", "elsewhere"))
+    started = bench()
+    supervisor = started.registry._topology._supervisor
+    replace_actors = supervisor.apply
+
+    def late(*arguments):
+        started.emit("a.pdf")
+        assert supervisor.runtime.activity.wait_idle(60)
+        replace_actors(*arguments)
+
+    monkeypatch.setattr(supervisor, "apply", late)
+    priors = {"filesystem": {"watch_directories": str(home.inbox)}}
+    started.registry.register_module("a", {"cluster": "b", "question_template": "?", "signal_priors": priors})
+    assert [wake.cluster for wake in started.settle()] == ["b"]
+
+
+def test_an_undecided_change_that_no_module_watches_any_more_stops_waiting(home, bench):
+    stopped = bench(start=False)
+    stopped.emit("a.pdf")
+    home.configure(module("other", "elsewhere"))
+    funnel = bench().registry.status()["funnel"]
+    assert (funnel["waiting"], funnel["stopped_at_retina"]) == (0, 1)

@@ -95,3 +95,25 @@ def test_an_outcome_that_cannot_be_used_does_not_repeat_the_wake(home, bench):
     started = bench(outcome=Outcome(acted=None, wrote=[f"{home.inbox}/\ud800"]))
     started.emit("a.pdf")
     assert started.woken("1h") == ["a.pdf"]
+
+
+def test_a_watched_folder_inside_another_stands_for_nothing(home, bench):
+    (home.inbox / "scans").mkdir()
+    home.configure(HOMEWORK.replace('["inbox"]', '["inbox", "inbox/scans"]'))
+    started = bench(turn="1h")
+    home.drop("a.pdf")
+    (wake,) = started.settle()
+    home.drop("scans/users.pdf")
+    started.settle()
+    started.registry.record_outcome(wake.id, wrote=home.inbox / "scans")
+    assert started.woken() == ["scans/users.pdf"]
+
+
+def test_an_outcome_can_name_writes_and_teach_nothing(home, bench):
+    started = bench(turn="1h")
+    home.drop("a.pdf")
+    (wake,) = started.settle()
+    home.run("outcome", wake.id, "--wrote", home.drop("summary.pdf"))
+    home.drop("b.pdf")
+    assert started.woken() == ["b.pdf"]
+    assert started.registry.wake(wake.id)["acted"] is None

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pulse_actors import Outcome, SinkActor
+from pulse_actors import Outcome, SignalEvent, SinkActor
 from pulse_actors.testing import VirtualClock
-from tests.support import HOMEWORK, module
+from tests.support import HOMEWORK, JSONL, module
 
 SLOW_TICKS = '[retina]\ntick = "1d"\n'
 QUIET = 'timezone = "UTC"\n' + SLOW_TICKS + '[prefrontal]\nquiet_hours = ["11:00", "13:00"]\n' + HOMEWORK
@@ -129,3 +129,61 @@ def test_a_turn_runs_out_but_not_while_the_machine_sleeps(home, bench):
     started.clock.suspend("8h")
     assert started.woken("9m") == []
     assert started.woken("1m") == ["b.pdf"]
+
+
+def test_a_waiting_change_is_not_taken_over_by_another_modules(home, bench):
+    modules = (module(d, top='cluster = "one"', files=f'delta_types = "{d}"') for d in ("created", "modified"))
+    home.configure(QUIET.removesuffix(HOMEWORK) + "".join(modules))
+    started = bench()
+    for _ in range(3):
+        home.drop("a.pdf")
+        started.settle()
+    (digest,) = started.after("2h")
+    assert (digest.candidates, digest.change_count) == (("created", "modified"), 2)
+
+
+@pytest.mark.parametrize(("names", "woken"), [(["b.md", "c.md"], ["c.md"]), (["a.md.old"], [])])
+def test_a_waiting_edit_follows_its_file_while_the_module_would_want_it(home, bench, names, woken):
+    edits = module("edits", files='delta_types = "modified"\nrelevant_extensions = ".md"')
+    home.configure(QUIET.removesuffix(HOMEWORK) + edits)
+    home.drop("a.md")
+    started = bench()
+    path = home.drop("a.md", "an edit")
+    for name in names:
+        started.settle()
+        path = path.rename(home.inbox / name)
+    assert started.woken("2h") == woken
+
+
+def test_only_files_move(home, bench):
+    home.configure('[[modules]]\nmodule_id = "m"\nquestion_template = "?"\nsignal_priors.custom.sources = "desk"')
+    started = bench()
+    started.registry.emit(SignalEvent("desk", "ticket-7", "modified", 1.0, started.clock.now(), {"moved_to": "urgent"}))
+    assert len(started.settle()) == 1
+
+
+@pytest.mark.parametrize("while_stopped", [False, True])
+def test_wakes_under_a_clock_that_ran_fast_use_up_only_their_own_hour(home, bench, while_stopped):
+    home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 1\n{HOMEWORK}")
+    started = bench()
+    started.emit("a.pdf")
+    assert started.woken("50m") == ["a.pdf"]
+    if while_stopped:
+        started.registry.stop()
+    started.clock._offset -= 365 * 86400
+    started.registry.start()
+    started.emit("b.pdf")
+    assert started.woken("9m") == []
+    started.restart()
+    assert started.woken("2m") == ["b.pdf"]
+
+
+def test_a_held_change_keeps_the_route_of_its_removed_cluster(home, bench):
+    home.configure(f'clusters.academic.sinks = "file"\n{QUIET}{JSONL}')
+    started = bench()
+    started.emit("private.pdf")
+    started.settle()
+    started.registry.stop()
+    home.configure(module("other", "elsewhere") + JSONL)
+    assert bench(clock=started.clock).woken() == []
+    assert home.woken() == ["private.pdf"]

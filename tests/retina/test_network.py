@@ -201,3 +201,21 @@ def test_a_pattern_that_runs_to_the_end_of_a_line_stops_at_its_block():
 def test_a_pattern_that_takes_too_long_is_a_fault_and_no_change():
     with pytest.raises(NothingToCompare, match="strip patterns timed out"):
         narrowed(Endpoint(url="http://localhost/", strip="(a+)+b", timeout=0.5), "a" * 100)
+
+
+def test_two_parts_of_a_page_that_change_together_wake_both_modules_of_a_cluster(server, watching):
+    url = server.page("/", '{"a": 0, "b": 0}')
+    parts = (watcher(url, f'json_pointer = "/{name}"', name) for name in "ab")
+    bench = watching(*(part.replace("question_template", 'cluster = "one"\nquestion_template') for part in parts))
+    server.page("/", '{"a": 1, "b": 1}')
+    assert sorted(wake.module_id for wake in bench.after("10m")) == ["a", "b"]
+
+
+def test_one_url_with_two_sets_of_headers_is_two_pages_and_no_header_is_stored(home, server, watching):
+    pages = {"hunter2-a": "one", "hunter2-b": "one"}
+    server.routes["/"] = lambda handler: handler.answer(pages[handler.headers["authorization"]])
+    bench = watching(*(watcher(server.url(), f'headers.authorization = "hunter2-{name}"', name) for name in "ab"))
+    pages["hunter2-b"] = "two"
+    assert [wake.module_id for wake in bench.after("10m")] == ["b"]
+    assert home.json("why", server.url())["forecast"][0]["modules"] == ["b"]
+    assert b"hunter2" not in home.stored()

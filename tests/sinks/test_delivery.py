@@ -299,3 +299,45 @@ def test_a_wake_that_is_never_answered_stops_holding_up_its_queue(home, bench):
         started.after("10m")
     assert claims == [first, first, second]
     assert "never answered" in started.registry.status()["sinks"][1]["detail"]
+
+
+def test_an_outage_of_hours_uses_up_the_tries_of_few_wakes(home, bench):
+    home.configure(f'clusters.academic.sinks = "scripted"\n{SLOW_TICKS}{HOMEWORK}')
+    waiting, up, received = bench(start=False), threading.Event(), []
+    calls = scripted(waiting, lambda question: received.append(question) if up.is_set() else 1 / 0, max_attempts=5)
+    waiting.registry.start()
+    for number in range(24):
+        waiting.emit(f"{number}.pdf")
+        waiting.after("10m")
+    assert len(calls) < 24
+    up.set()
+    waiting.after("31m")
+    assert (sum(wake.change_count for wake in received), sink_status(waiting)["refused"]) == (21, 3)
+
+
+@pytest.mark.parametrize(("route", "is_over"), [('"scripted"', True), ('["scripted", "agent"]', False)])
+def test_a_wake_with_an_outcome_that_only_this_sink_can_have_led_to_is_not_tried_again(home, bench, route, is_over):
+    home.configure(f"clusters.academic.sinks = {route}\n{SLOW_TICKS}{HOMEWORK}")
+    waiting = bench(start=False)
+    calls = scripted(waiting, raising(TimeoutError()))
+    waiting.registry.start()
+    waiting.emit("a.pdf")
+    waiting.settle()
+    waiting.registry.record_outcome(calls[0][1].id, reply="Done.")
+    waiting.after("1h")
+    assert (len(calls), sink_status(waiting)["waiting"]) == (1 if is_over else 2, 0)
+
+
+def test_wakes_that_will_never_be_delivered_can_be_discarded(home, bench):
+    started = bench()
+    calls = scripted(started, raising(Refused(), Refused(), RetryLater(after=60)))
+    first, *_ = (wake_for(started, f"{number}.pdf") for number in range(3))
+    home.run("discard", first.id)
+    assert (sink_status(started)["refused"], sink_status(started)["waiting"]) == (1, 1)
+    assert "name a wake, a sink or both" in home.run("discard", status=2).stderr
+    assert "'scripted'" in home.run("discard", "--sink", "scriptd", status=2).stderr
+    assert started.registry.discard(sink="scripted") == 2
+    assert started.registry.retry() == 0
+    started.after("1h")
+    assert len(calls) == 3
+    assert [each["state"] for each in started.registry.wake(first.id)["deliveries"]] == ["done", "done", "discarded"]
