@@ -22,6 +22,12 @@ def _time_of_day(value: object) -> object:
         raise ValueError(f'{value!r} is not a time of day; write it as "23:00"') from None
 
 
+def _span_of_day(hours: object) -> object:
+    if isinstance(hours, list | tuple) and len(hours) == 2 and hours[0] == hours[1]:
+        raise ValueError('starts when it ends; write [] for no quiet hours, or ["00:00", "24:00"] for all day')
+    return None if hours == [] else hours
+
+
 _TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 
 
@@ -32,7 +38,7 @@ class PrefrontalOptions(Options):
     cooldown: Duration = 300
     max_wakes_per_hour: Count = 30
     max_wakes_per_day: Count = 200
-    quiet_hours: tuple[_TimeOfDay, _TimeOfDay] | None = None
+    quiet_hours: Annotated[tuple[_TimeOfDay, _TimeOfDay] | None, BeforeValidator(_span_of_day)] = None
 
 
 class Hold(NamedTuple):
@@ -68,7 +74,7 @@ class Limits:
             return None
         start, end = self.options.quiet_hours
         local = datetime.fromtimestamp(now, self.zone)
-        if not (start <= local.time() < end if start <= end else not end <= local.time() < start):
+        if not (start <= local.time() < end if start < end else not end <= local.time() < start):
             return None
         day = local.date() + timedelta(days=local.time() >= end)
         # When the clocks change, the end can come twice or not at all.

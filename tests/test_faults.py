@@ -2,7 +2,6 @@
 
 import contextlib
 import resource
-import shutil
 import sqlite3
 import sys
 
@@ -131,11 +130,12 @@ def test_a_second_daemon_is_turned_away(home, daemon):
     assert until(home.woken) == ["a.pdf"]
 
 
-def test_a_daemon_whose_state_is_deleted_says_so_and_exits(home, daemon):
+@pytest.mark.parametrize("name", ["state.db", "training_data.db"])
+def test_a_daemon_whose_state_is_deleted_says_so_and_exits(home, daemon, name):
     running = daemon()
-    shutil.rmtree(home.path / ".pulse")
+    (home.path / ".pulse" / name).unlink()
     assert running.process.wait(60) == 1
-    assert "state.db was deleted or replaced" in running.log
+    assert f"{name} was deleted or replaced" in running.log
 
 
 def test_an_open_client_follows_a_replaced_store_and_refuses_an_upgraded_one(home, bench):

@@ -5,9 +5,10 @@ import math
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.autonomic.agenda import Agenda
@@ -32,6 +33,8 @@ class AutonomicSpec:
     """The current plan's."""
     record: Callable[[PulseAlert], None]
     """Durable, and idempotent by `run`."""
+    unwatch: Callable[[Iterable[Path]], None]
+    """Told which files the log pulses write, since a silent pulse must not wake the agent through a watched folder."""
 
 
 class AutonomicActor(Actor):
@@ -159,6 +162,7 @@ class AutonomicActor(Actor):
             self.actor_context.health.report("pulses", "pulse.json")
             agenda.saved()
         agenda.load(latest, book.entry, self.actor_context.clock.now())
+        self._spec.unwatch(book.runner.logs.path_for(instruction, by_agent=False) for instruction in agenda.logs())
 
     def _best_known(self) -> dict[str, Record]:
         """A file that can't be written may still be read, though it may lack the declared pulses."""

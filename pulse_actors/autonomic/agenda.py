@@ -63,6 +63,11 @@ class Agenda:
             if not (same_rules and self.records.get(id_) == record):
                 self._put(id_, record, now)
 
+    def logs(self) -> set[str]:
+        """The instructions of the log pulses that may write anywhere."""
+        entries = self._entries.values()
+        return {e.pulse.instruction for e in entries if e.pulse.type == "log" and e.history.origin != "agent"}
+
     def next_time(self) -> float:
         while self._heap and self._times.get(self._heap[0][1]) != self._heap[0][0]:
             heapq.heappop(self._heap)

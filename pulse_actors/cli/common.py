@@ -1,5 +1,7 @@
 """What the commands share: their options, their client, and safe printing."""
 
+import contextlib
+import dataclasses
 import json
 import logging
 import sys
@@ -10,7 +12,8 @@ import click
 
 from pulse_actors import plan
 from pulse_actors.client import PulseClient
-from pulse_actors.errors import ConfigError
+from pulse_actors.errors import ConfigError, StoreError
+from pulse_actors.store import Store
 from pulse_actors.store.state import is_locked
 from pulse_actors.text import printable, printable_lines
 
@@ -29,13 +32,25 @@ def connect(config: Path) -> PulseClient:
     """A client that closes with the command. A broken edit is no obstacle while the daemon runs on the old version."""
     loaded, problems = plan.read(config)
     if problems:
-        if not (config.is_file() and is_locked(loaded.state_dir)):
+        if not (config.is_file() and (folder := _state_dir_in_use(loaded))):
             raise ConfigError(problems)
+        if folder != loaded.state_dir:
+            loaded = dataclasses.replace(loaded, state_dir=folder, state_dir_is_default=False)
         for problem in problems:
             warn(problem)
     context = click.get_current_context()
     context.meta["zone"] = loaded.zone  # the one in which times are shown
     return context.with_resource(PulseClient(loaded))
+
+
+def _state_dir_in_use(broken: plan.Plan) -> Path | None:
+    """The edit may have lost the `state_dir` line. A daemon beside the file then shows itself by complaining of it."""
+    for lock in broken.base.glob("*/lock") if broken.state_dir_is_default else ():
+        if (lock.parent / "state.db").exists() and is_locked(lock.parent):
+            with contextlib.suppress(StoreError), contextlib.closing(Store(lock.parent)) as store:
+                if any(part[:2] == ["config", str(broken.path)] for part in store.marks.get("health") or ()):
+                    return lock.parent
+    return broken.state_dir if is_locked(broken.state_dir) else None
 
 
 def say(text: str = "", *, err: bool = False) -> None:

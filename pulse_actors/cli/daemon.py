@@ -48,7 +48,7 @@ def run(config: Path, dry: bool) -> None:
             while True:
                 time.sleep(2)
                 if registry:
-                    access_of(registry).store.db.check_present()
+                    access_of(registry).check_present()
 
 
 def _interrupt(*_: object) -> None:

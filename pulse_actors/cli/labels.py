@@ -49,7 +49,10 @@ def outcome(wake_id: str, result: str | None, wrote: tuple[str, ...], config: Pa
 def missed(location: str, config: Path) -> None:
     """Say that a change should have woken the agent."""
     client = connect(config)
-    _confirm(client, f"Noted: {', '.join(client.report_missed(location))} will learn from {location}.")
+    names = client.report_missed(location)
+    frozen = [name for name, options in access_of(client).plan.cluster_options.items() if not options.learn]
+    later = " once it no longer has learn = false" if set(names) <= set(frozen) else ""
+    _confirm(client, f"Noted: {', '.join(names)} will learn from {location}{later}.")
 
 
 @click.command()

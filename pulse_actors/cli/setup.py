@@ -1,5 +1,6 @@
 """`init` and `check`."""
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from importlib import resources
@@ -10,9 +11,11 @@ import click
 
 from pulse_actors import plan
 from pulse_actors.cli.common import config_option, json_option, say, say_json, warn
-from pulse_actors.errors import ConfigError, InputError
+from pulse_actors.client.access import Access
+from pulse_actors.errors import ConfigError, InputError, StoreError
 from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.plan import Wiring
+from pulse_actors.sinks import command
 from pulse_actors.text import printable
 
 
@@ -40,6 +43,9 @@ def check(config: Path, as_json: bool, graph: bool) -> None:
     """Report every problem in the config, or show its topology."""
     try:
         wiring = plan.verify(config)
+        if wiring.plan.state_dir_is_default and (wiring.plan.state_dir / "state.db").exists():
+            with contextlib.suppress(StoreError):  # which is for `doctor` to find
+                Access(wiring.plan).close()  # the folder may be another config's
     except ConfigError as error:
         if not as_json:
             raise
@@ -48,6 +54,9 @@ def check(config: Path, as_json: bool, graph: bool) -> None:
     outline = _outline(wiring)
     missing = (root for root in sorted(wiring.plan.roots) if not Path(root).is_dir())
     warnings = [*wiring.warnings(), *(f"{root} is not a folder; it will be watched once it is" for root in missing)]
+    for name, sink in wiring.sinks.items():
+        if isinstance(sink.options, command.CommandSink.Options) and (obstacle := command.obstacle(sink.options)):
+            warnings.append(sink.secrets.hide(f"sinks.{name}: {'; '.join(obstacle)}"))
     if as_json:
         say_json({"ok": True, "problems": [], "warnings": warnings, **outline})
         return

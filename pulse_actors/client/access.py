@@ -52,8 +52,11 @@ class Access:
             self._training.close()
         self.store.close()
 
-    def is_current(self) -> bool:
-        return self.store.db.is_current() and (not self._training or self._training.is_current())
+    def check_present(self) -> None:
+        """Raises StoreError unless the files that it has open are still the folder's."""
+        self.store.db.check_present()
+        if self._training:
+            self._training.check_present()
 
     def is_running(self) -> bool:
         return self._owner or is_locked(self.plan.state_dir)

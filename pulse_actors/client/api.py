@@ -11,7 +11,7 @@ from pulse_actors import autonomic, plan
 from pulse_actors.actors import Clock
 from pulse_actors.client import explaining, reports, teaching
 from pulse_actors.client.access import Access
-from pulse_actors.errors import ConfigError, InputError
+from pulse_actors.errors import ConfigError, InputError, StoreError
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
 from pulse_actors.options import parse
 from pulse_actors.plan import Plan
@@ -115,7 +115,7 @@ class PulseClient:
     def near_misses(self, limit: int = 20) -> list[Json]:
         """The latest changes that scored at least half of their threshold without reaching it."""
         access = self._access
-        return [explaining.describe(verdict, access.plan) for verdict in access.store.history.near_misses(limit)]
+        return [explaining.describe(verdict, access) for verdict in access.store.history.near_misses(limit)]
 
     def claim(self, sink: str | None = None) -> ScopedQuestion | None:
         """Take the next wake from a `queue` sink, which needn't be named if there is only one.
@@ -213,8 +213,12 @@ class PulseClient:
     def _access(self) -> Access:
         with self._opening:
             self._follow_file()
-            if not (self._opened and self._opened.is_current()):  # the old one closes when no thread uses it any more
-                self._opened = Access(self._plan, self._clock)
+            try:
+                if self._opened:
+                    self._opened.check_present()
+            except StoreError:
+                self._opened = None  # it closes once no other thread uses it
+            self._opened = self._opened or Access(self._plan, self._clock)
             self._opened.plan = self._plan
             return self._opened
 

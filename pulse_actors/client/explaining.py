@@ -11,11 +11,18 @@ from pulse_actors.fingerprints import Cluster
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
 from pulse_actors.prefrontal import PrefrontalLayer
+from pulse_actors.retina.network import is_flapping
 from pulse_actors.store.decisions import State
 from pulse_actors.store.history import Judged
 
 LAYERS: dict[State, str] = {"pending": "limbic", "below": "limbic", "failed": "limbic", "woke": "sinks"}
 """Where a change in each state has got to. In all other states it is at the prefrontal layer."""
+_SNAGS = {
+    "unrouted": "there is none yet",
+    "pending": "it waits for {}",
+    "refused": "{} refused it",
+    "discarded": "it was discarded for {}",
+}
 
 
 def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
@@ -32,25 +39,27 @@ def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
             note += ": the file was there before its folder was watched"
         elif event.source == "time":
             note = "no tick has led to a wake, and other ticks aren't kept"
+    elif not note and event.source == "network" and is_flapping(access.store.marks, plan.modules, event.location):
+        note = "it has since gone back to an earlier state, which counts as a change only once it has lasted"
     elif not note and not past:
         note = "no module watched it at the time"
     return {
         "location": event.location,
         "change": event.to_dict() if event_id else None,
         "note": note,
-        "verdicts": [describe(verdict, plan) for verdict in past],
+        "verdicts": [describe(verdict, access) for verdict in past],
         "forecast": [_forecast(access, cluster, again) for cluster in plan.clusters if cluster.name in watching],
     }
 
 
-def describe(verdict: Judged, plan: Plan) -> dict[str, Any]:
+def describe(verdict: Judged, access: Access) -> dict[str, Any]:
     """One cluster's verdict on a change, with a `summary` in words."""
     return verdict.event.to_dict() | {
         "cluster": verdict.cluster or None,
         "modules": list(verdict.modules),
         "state": verdict.state,
         "layer": LAYERS.get(verdict.state, "prefrontal"),
-        "summary": _summary(verdict, plan),
+        "summary": _summary(verdict, access),
         "score": verdict.score,
         "threshold": verdict.threshold,
         "reason": verdict.reason,
@@ -59,16 +68,17 @@ def describe(verdict: Judged, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _summary(verdict: Judged, plan: Plan) -> str:
+def _summary(verdict: Judged, access: Access) -> str:
     match verdict.state:
         case "woke":
-            return f"woke the agent (wake {verdict.wake_id})"
+            return _fate_of_wake(verdict.wake_id, access)
         case "pending":
             return "waits to be scored"
         case "batching":
             return "is about to wake the agent"
         case "cooling":
-            return f"waits until {datetime.fromtimestamp(verdict.due or 0, plan.zone):%H:%M:%S}, when its cooldown ends"
+            end = datetime.fromtimestamp(verdict.due or 0, access.plan.zone)
+            return f"waits until {end:%H:%M:%S}, when its cooldown ends"
         case "held":
             return "is held back, and will go out in a digest"
         case "below":
@@ -76,6 +86,15 @@ def _summary(verdict: Judged, plan: Plan) -> str:
         case "failed":
             return "was set aside; `pulse-actors retry` tries it again"
     return "stopped at the prefrontal layer"
+
+
+def _fate_of_wake(wake_id: str | None, access: Access) -> str:
+    wake = access.store.outbox.find(wake_id or "")
+    deliveries = access.store.history.deliveries(wake.seq) if wake else ()
+    snags = "; ".join(_SNAGS[each.state].format(each.sink) for each in deliveries if each.state in _SNAGS)
+    if wake and all(each.state in _SNAGS for each in deliveries):
+        return f"is in wake {wake_id}, which no sink has taken: {snags or 'its route names none'}"
+    return f"woke the agent (wake {wake_id})" + (snags and f", but {snags}")
 
 
 def _as_if_now(access: Access, plan: Plan, event: SignalEvent) -> SignalEvent:

@@ -48,6 +48,8 @@ def stopped_at_retina(plan: Plan, event: SignalEvent) -> str | None:
         root = max((root for root in plan.roots if is_under(event.location, root)), key=len, default=None)
         if not root:
             return "it is in no watched folder or namespace"
+        if os.path.islink(event.location) or os.path.isdir(event.location):
+            return "it is a folder or a symlink, and only files count"
         if Ignore(root, plan.retina.ignore, {plan.locate(plan.state_dir)}).file(event.location):
             return "it is ignored, as a temporary or tool's file or by [retina] ignore"
         if not plan.matcher.clusters(event):

@@ -81,6 +81,8 @@ def _sinks(access: Access, live: dict[str, dict[str, str]], running: bool) -> li
         waiting = sum(rows[state][0] for state in rows.keys() & {"unrouted", "pending", "sending", "claimed"})
         refused = rows["refused"][0] if "refused" in rows else 0
         troubles = [live[name]["detail"]] if name in live and live[name]["state"] != "ok" else []
+        if running and not troubles and "pending" in rows and rows["pending"][1]:
+            troubles.append(rows["pending"][1])
         if not name:
             troubles.append("there is no sink yet; the first one will get these wakes")
         elif name not in configured:

@@ -41,6 +41,8 @@ class Wiring:
         plan = self.plan
         if not plan.modules and not plan.pulses:
             yield "there is no module and no pulse, so nothing is watched"
+        if (quiet := plan.prefrontal.quiet_hours) and quiet[0] == quiet[1]:
+            yield "quiet_hours last all day, so every change waits until they are edited"
         for cluster in plan.clusters:
             for module in cluster.modules:
                 if (threshold := cluster.threshold_of(module)) > PRIORS["relevant"]:

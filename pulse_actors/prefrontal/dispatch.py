@@ -1,7 +1,7 @@
 """Forms wakes out of waiting changes, as far as the caps and quiet hours allow."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -20,6 +20,7 @@ EXPLORED_A_DAY = 2
 LONGEST_LINE = 10
 """With this many wakes waiting at all of their sinks, changes gather in a digest instead of adding to the pile."""
 LINE_CHECK = 10.0
+LONGEST_PUT_OFF = 10.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Rules:
     """Where a wake goes if its cluster or pulse names no sinks."""
     listeners: tuple[str, ...] = ()
     """Sinks that get every wake."""
+    is_unsettled: Callable[[str], bool] = frozenset().__contains__
+    """Whether the retina has yet to make up its mind about a path."""
 
     def sinks_on(self, route: Iterable[str] | None) -> set[str]:
         return {*(self.sinks if route is None else route), *self.listeners}
@@ -45,24 +48,27 @@ class Dispatcher:
     def __init__(self, store: Store, rules: Rules) -> None:
         self._store = store
         self._rules = rules
+        self.put_off: dict[tuple[State, Group], float] = {}
+        """Groups that could have gone but for a file that is changing again, and since when. Call `release` soon."""
 
     def release(self, batches: Iterable[Group], now: float) -> Released:
         """Send what was held back, oldest first, then pulses and the complete `batches`. Hold what can't go."""
         decisions, wakes = self._store.decisions, []
         with self._store.transaction(durable=True):
-            cooled = decisions.end_cooldowns(now)
+            before, self.put_off = self.put_off, {}
+            ready = [*(group for state, group in before if state == "batching"), *decisions.end_cooldowns(now)]
             held = dict.fromkeys(g if g.cluster == PULSES else Group(g.cluster) for g in decisions.groups("held"))
             holds = []
             for group in held:
                 if hold := self._hold(group, now):
                     holds.append(hold.until)
-                else:
+                elif not self._puts_off("held", group, before, now):
                     wakes += self.wake("pulse" if group.cluster == PULSES else "digest", "held", group, now)
-            for group in dict.fromkeys((*cooled, *decisions.groups("batching", PULSES), *batches)):
+            for group in dict.fromkeys((*ready, *decisions.groups("batching", PULSES), *batches)):
                 if hold := self._hold(group, now):
                     holds.append(hold.until)
                     decisions.hold(group, hold.reason)
-                else:
+                elif not self._puts_off("batching", group, before, now):
                     wakes += self.wake("pulse" if group.cluster == PULSES else "change", "batching", group, now)
             return Released(wakes, min(filter(None, (decisions.next_cooldown(), *holds)), default=None))
 
@@ -98,6 +104,16 @@ class Dispatcher:
         for module in question.candidates:
             self._store.marks.put("activation", module, now)
         return [question]
+
+    def _puts_off(self, state: State, group: Group, before: dict[tuple[State, Group], float], now: float) -> bool:
+        """A wake must not name a file that has just been renamed, deleted or saved again, so it waits for the news."""
+        since = before.get((state, group), now)
+        if not 0 <= now - since < LONGEST_PUT_OFF:
+            return False
+        files = self._store.decisions.files_in(state, group, CHANGES_SHOWN)
+        if any(is_pending or self._rules.is_unsettled(path) for path, is_pending in files):
+            self.put_off[state, group] = since
+        return (state, group) in self.put_off
 
     def _sinks(self, group: Group) -> set[str] | None:
         """None if it would go to every sink, and there is none yet. A route outlives its cluster or pulse."""

@@ -12,6 +12,7 @@ from pulse_actors.store import Store
 from pulse_actors.store.decisions import Group
 
 LONGEST_BATCH = 10.0
+RECHECK = 0.1
 
 
 class Flow:
@@ -31,6 +32,8 @@ class Flow:
         quiet = min(rules.limits.options.batch, LONGEST_BATCH)
         complete = self._batches.pipe(settle(quiet, LONGEST_BATCH, scheduler))
         complete.subscribe(lambda groups: self.release((*groups.quiet, *groups.restless)))
+        self._put_off: Subject[Iterable[None]] = Subject()
+        self._put_off.pipe(settle(RECHECK, RECHECK, scheduler)).subscribe(lambda _: self.release())
         self._batches.on_next(store.decisions.groups("batching"))
 
     def take(self, scores: Iterable[RelevanceScore]) -> None:
@@ -40,6 +43,8 @@ class Flow:
 
     def release(self, batches: Iterable[Group] = ()) -> None:
         self._announce(*self._gate.dispatcher.release(batches, self._now()))
+        if self._gate.dispatcher.put_off:
+            self._put_off.on_next([None])
 
     def _announce(self, values: Iterable[ScopedQuestion | Verdicts], next_due: float | None) -> None:
         if next_due:

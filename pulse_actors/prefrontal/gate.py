@@ -11,12 +11,13 @@ from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
 from pulse_actors.prefrontal.explore import explores
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict, Waiter
+from pulse_actors.store.decisions import Earlier, Group, Pending, State, Told, Verdict, Waiter
 from pulse_actors.store.journal import Sighting
 from pulse_actors.store.own_writes import OWN_WRITE
 
 TICK_GAP = 3 * HOUR
 """Ticks that score high count as one occasion until there has been none for this long."""
+MOVES_FOLLOWED = 8
 
 _GONE = "it was deleted or moved before the agent heard of it"
 _ONLY_MOVED = "it has only moved between watched folders"
@@ -140,14 +141,23 @@ class Gate:
         if target := event.features.get("moved_to"):
             there = self._matcher(score.cluster).best(replace(event, location=target))
             return bool(there) and there[0].prior >= score.matches[0].prior
-        source = event.features.get("moved_from")
-        if not (source and (told := decisions.last_told(score.cluster, source)) and told.digest == digest):
+        if not (told := self._told_before(score.cluster, event.features.get("moved_from"), digest)):
             return False
         if not (told.wake and outbox.is_untaken(told.wake)):
             return True
         if decisions.is_alone_in(told.wake):
             outbox.withdraw(told.wake, "gone", _GONE)
         return False
+
+    def _told_before(self, cluster: str, source: str | None, digest: bytes | None) -> Told | None:
+        """The cluster's wake for this content, at the path that it came from or at one before that."""
+        for _ in range(MOVES_FOLLOWED):
+            if not source:
+                break
+            if (told := self._store.decisions.last_told(cluster, source)) and told.digest == digest:
+                return told
+            source = self._store.journal.moved_from(source, digest)
+        return None
 
     def _take_over(self, score: RelevanceScore, judgement: Judgement) -> float | None:
         """Stand in for what waits at the same place for the same modules, and return when that was first seen."""

@@ -65,6 +65,7 @@ class FilesActor(Actor):
             self._scan_all()
             if not context.stopping.is_set():  # only now, since a former root shows what a new one has had covered
                 baseline.forget_others(spec.roots | spec.dormant)
+            spec.recorder.unsettled = self._inspector
             self._read_old_files(0.2)
         except BaseException:
             self._watcher.close()
@@ -78,6 +79,7 @@ class FilesActor(Actor):
 
     def on_end(self) -> None:
         self._watcher.close()
+        self._spec.recorder.unsettled = None
         for path in self._roots:
             self.actor_context.health.forget("root", path)
 
@@ -135,16 +137,17 @@ class FilesActor(Actor):
                 self._inspect(paths[start : start + CHUNK], restless)
 
     def _inspect(self, paths: list[str], restless: bool) -> None:
-        context, store = self.actor_context, self._spec.recorder.store
+        context, recorder = self.actor_context, self._spec.recorder
         self._inspector.departures_lag = any(root.polled for root in self._roots.values())
         findings = self._inspector.inspect(takewhile(lambda _: not context.stopping.is_set(), paths), restless=restless)
         if findings.versions or findings.removed:
-            with store.transaction():
-                store.files.put(findings.versions)
-                store.files.remove(findings.removed)
-                changes = self._spec.recorder.record(findings.sightings)
+            with recorder.store.transaction():
+                recorder.store.files.put(findings.versions)
+                recorder.store.files.remove(findings.removed)
+                changes = recorder.record([s for s in findings.sightings if s.event.location not in recorder.logs])
             if changes:
                 context.emit(changes)
+        self._inspector.recorded()
         for path in findings.unsettled:
             root = self._root_of(path)
             (self._polled if root and root.polled else self._watched).on_next([path])

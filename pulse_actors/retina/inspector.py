@@ -52,12 +52,14 @@ class Inspector:
         self._longest = longest
         self._is_available = is_available
         self._suspects: dict[str, _Suspect] = {}
+        self._unrecorded: set[str] = set()
         self.moves = Moves()
         self.departures_lag = False
         """Set while a root is polled, where a file can leave well before that is noticed."""
 
-    def __contains__(self, path: str) -> bool:
-        return path in self._suspects
+    def __contains__(self, path: object) -> bool:
+        """Any thread may ask."""
+        return path in self._suspects or path in self._unrecorded
 
     def note(self, path: str, stat: Stat | None, hint: Hint = Hint.TOUCHED) -> None:
         """The path may have changed. `stat` is how it looks now."""
@@ -86,12 +88,17 @@ class Inspector:
             except OSError:  # its folder has become unreadable; a scan finds it when that ends
                 settled = True
             if settled:
+                self._unrecorded.add(path)
                 del self._suspects[path]
             else:
                 findings.unsettled.append(path)
         if not self._suspects:
             self._suspects = {}
         return findings
+
+    def recorded(self) -> None:
+        """The latest findings are in the store."""
+        self._unrecorded = set()
 
     def _look(
         self,

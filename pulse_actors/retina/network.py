@@ -7,20 +7,21 @@ import math
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.errors import PulseError
-from pulse_actors.fingerprints import Endpoint
+from pulse_actors.fingerprints import Endpoint, Fingerprint
 from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.events import log_size
 from pulse_actors.options import Secrets
 from pulse_actors.retina.pages import PageState, narrowed
 from pulse_actors.retina.recorder import Recorder
 from pulse_actors.store.journal import Sighting
+from pulse_actors.store.marks import Marks
 
 MAX_BODY = 5_000_000
 AT_ONCE = 64
@@ -85,8 +86,7 @@ class NetworkActor(Actor):
         self._marks = spec.recorder.store.marks
         self._endpoints: dict[str, Endpoint] = {}
         for endpoint in sorted(spec.endpoints, key=lambda endpoint: endpoint.interval):
-            key = json.dumps([endpoint.url, endpoint.view])
-            self._endpoints.setdefault(hashlib.sha256(key.encode()).hexdigest()[:32], endpoint)
+            self._endpoints.setdefault(_key(endpoint), endpoint)
         now = self.actor_context.clock.now()
         self._due = dict.fromkeys(self._endpoints, now)
         self._retries: dict[str, float] = {}
@@ -154,6 +154,16 @@ class NetworkActor(Actor):
             changes = self._recorder.record(sightings)
         if changes:
             self.actor_context.emit(changes)
+
+
+def is_flapping(marks: Marks, modules: Iterable[Fingerprint], url: str) -> bool:
+    """Whether a page at the URL is in a state that has not been reported."""
+    states = (marks.get(_KIND, _key(end)) for module in modules for end in module.endpoints if end.url == url)
+    return any(state and state["current"] != state["reported"] for state in states)
+
+
+def _key(endpoint: Endpoint) -> str:
+    return hashlib.sha256(json.dumps([endpoint.url, endpoint.view]).encode()).hexdigest()[:32]
 
 
 def _name(endpoint: Endpoint) -> str:

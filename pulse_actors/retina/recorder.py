@@ -1,6 +1,6 @@
 """The one door into the journal, shared by every source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from datetime import UTC
 
 from pulse_actors.fingerprints import Matcher
@@ -16,6 +16,13 @@ class Recorder:
         self.store = store
         self.matcher = matcher or Matcher((), UTC)
         self._now = now
+        self.unsettled: Container[str] | None = None
+        """The paths with a change that is yet to be recorded. Until the first scan has ended, any path may have one."""
+        self.logs: Container[str] = ()
+        """The files that pulses write to."""
+
+    def is_unsettled(self, path: str) -> bool:
+        return (unsettled := self.unsettled) is None or path in unsettled
 
     def record(self, sightings: Sequence[Sighting]) -> list[Change]:
         """Journal the events, each with an open decision for every cluster that watches it.

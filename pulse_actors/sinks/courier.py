@@ -27,7 +27,11 @@ class Courier:
         self._failures = 0
 
     def recover(self, max_attempts: int | None) -> None:
-        """A crash in the middle of a delivery is tried again at once, and after that like any other failure."""
+        """A restart or an edit may have mended the sink, so its backoff ends.
+
+        A crash in the middle of a delivery is tried again at once, and after that like any other failure.
+        """
+        self._outbox.end_backoff(self._sink)
         for delivery in self._outbox.being_sent(self._sink):
             if delivery.attempts > 1:
                 self.failed(delivery._replace(attempts=delivery.attempts - 1), "cut short by a crash", max_attempts)

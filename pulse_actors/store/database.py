@@ -106,13 +106,11 @@ class Database:
             raise self._damaged(" ".join(str(verdict).split()))
 
     def check_present(self) -> None:
-        """Raise StoreError if the file has been deleted or replaced, which an open connection doesn't notice."""
+        """Raise StoreError if the file has been deleted, replaced or upgraded, which a connection doesn't notice."""
         if self._inode != _inode(self.path):
             raise StoreError(f"{self.path} was deleted or replaced while in use; start pulse-actors again")
-
-    def is_current(self) -> bool:
-        """False once the file has been replaced, or upgraded by a later release."""
-        return self._inode == _inode(self.path) and self.value("PRAGMA user_version") == self._format
+        if self.value("PRAGMA user_version") != self._format:
+            raise StoreError(f"{self.path} was upgraded by a later release; start pulse-actors again")
 
     def close(self) -> None:
         with self._lock:

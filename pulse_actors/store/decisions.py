@@ -219,6 +219,17 @@ class Decisions:
         size, confidence = sum(row[1] for row in rows), max(row[2] for row in rows)
         return Contents(size, confidence, list(map(event_from, first)), questions)
 
+    def files_in(self, state: State, group: Group, limit: int) -> list[tuple[str, bool]]:
+        """The path of each waiting change to a file, and whether a later one there has yet to be judged."""
+        rows = self._db.rows(
+            f"""SELECT location, (SELECT state = 'pending' FROM decisions WHERE cluster = ?2
+                                  AND event = (SELECT max(id) FROM events WHERE location = e.location))
+                FROM {_WAITERS} CROSS JOIN events e ON e.id = event
+                WHERE {_GROUP} AND d.source = 'filesystem' LIMIT ?5""",
+            *(state, *group, limit),
+        )
+        return [(unpack(location), bool(is_pending)) for location, is_pending in rows]
+
     def assign(self, state: State, group: Group, wake: int, now: float) -> None:
         self._db.run(
             f"UPDATE {_WAITERS} SET state = 'woke', question = NULL, wake = ?5, at = ?6 WHERE {_GROUP}",

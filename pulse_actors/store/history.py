@@ -98,7 +98,7 @@ class History:
         return [
             WakeRecord(
                 *(seq, ScopedQuestion.from_json(body), bool(withdrawn), _flag(acted), _flag(useful), reply),
-                deliveries=self._deliveries(seq),
+                deliveries=self.deliveries(seq),
             )
             for seq, body, withdrawn, acted, useful, reply in rows
         ]
@@ -208,6 +208,6 @@ class History:
             self._db.run("DELETE FROM own_writes WHERE until < ?", before)
         return PAGE in (len(wakes), len(events))
 
-    def _deliveries(self, wake: int) -> tuple[DeliveryRecord, ...]:
+    def deliveries(self, wake: int) -> tuple[DeliveryRecord, ...]:
         rows = self._db.rows("SELECT sink, state, attempts, error FROM deliveries WHERE wake = ?", wake)
         return tuple(DeliveryRecord(*row) for row in rows)

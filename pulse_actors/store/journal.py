@@ -72,6 +72,15 @@ class Journal:
         )
         return (row[0], event_from(row)) if row else None
 
+    def moved_from(self, location: str, digest: bytes | None) -> str | None:
+        """Where this content had been, if the last thing to arrive at the location was it."""
+        row = self._db.row(
+            """SELECT digest, features FROM events WHERE location = ? AND delta_type != 'deleted'
+               ORDER BY id DESC LIMIT 1""",
+            pack(location),
+        )
+        return json.loads(row[1]).get("moved_from") if row and row[0] == digest else None
+
     def has_lately(self, location: str, digest: bytes) -> bool:
         sql = "SELECT 1 FROM (SELECT digest FROM events WHERE location = ? ORDER BY id DESC LIMIT ?) WHERE digest = ?"
         return bool(self._db.value(sql, pack(location), PAGE, digest))

@@ -153,6 +153,9 @@ class Outbox:
             *(error, sink, attempts),
         )
 
+    def end_backoff(self, sink: str) -> None:
+        self._db.run("UPDATE deliveries SET due = 0 WHERE state = 'pending' AND sink = ? AND attempts", sink)
+
     def give_back(self, sink: str, state: DeliveryState, wake: int | None = None) -> None:
         """Whoever was sending or had claimed a wake of this sink has gone."""
         self._db.run(

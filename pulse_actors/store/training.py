@@ -159,8 +159,8 @@ class TrainingStore:
             )
         return True
 
-    def is_current(self) -> bool:
-        return self._db.is_current()
+    def check_present(self) -> None:
+        self._db.check_present()
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, while others go on using this one."""

@@ -78,9 +78,9 @@ class HousekeeperActor(Actor):
 
     def _check_presence(self) -> None:
         try:
-            self._store.db.check_present()
+            self._spec.access.check_present()
         except StoreError as error:
-            self.actor_context.health.report("store", "state.db", "down", str(error))
+            self.actor_context.health.report("store", "state folder", "down", str(error))
 
     def _check_clock(self) -> None:
         clock = self.actor_context.clock

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pulse_actors.actors import Child, Clock, Slot, Supervisor
@@ -41,10 +42,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_OBSERVER_BACKLOG = 10_000
-
-
-def _rules(wiring: Wiring) -> Rules:
-    return Rules(wiring.plan.clusters, wiring.plan.limits, tuple(wiring.sinks), tuple(wiring.added.listeners))
 
 
 class Topology:
@@ -90,7 +87,7 @@ class Topology:
         with store.transaction():
             store.outbox.route_unrouted(sinks)
         for name, _, waiting, *_ in store.history.backlog():
-            if name and name not in sinks and (not before or name in before):
+            if name not in ("", QUESTIONS, *sinks) and (not before or name in before):
                 log.warning("sink %s is not configured now; %s kept for it", name, count(waiting, "wake"))
         self._feed_undecided()
         self.poke()
@@ -124,9 +121,13 @@ class Topology:
             pass_time(0.05)
         return False
 
+    def _rules(self, wiring: Wiring) -> Rules:
+        plan, listeners = wiring.plan, tuple(wiring.added.listeners)
+        return Rules(plan.clusters, plan.limits, tuple(wiring.sinks), listeners, self._recorder.is_unsettled)
+
     def _publish(self, wiring: Wiring) -> None:
         """What clients need to know of the sinks, some of which may exist only in code."""
-        marks, rules = self._store.marks, _rules(wiring)
+        marks, rules = self._store.marks, self._rules(wiring)
         marks.put("sinks", "", rules.sinks)
         marks.put("routes", "", {cluster.name: sorted(rules.sinks_on(cluster.sinks)) for cluster in rules.clusters})
         for cluster in rules.clusters:
@@ -138,7 +139,7 @@ class Topology:
         """In starting order: from the sinks back to the sources."""
         plan, access, recorder = wiring.plan, self.access, self._recorder
         sinks = {**wiring.sinks, **wiring.added.listeners}
-        rules = _rules(wiring)
+        rules = self._rules(wiring)
         own = [plan.state_dir, *wiring.added.unwatched, *(path for sink in sinks.values() for path in sink.files)]
         endpoints = tuple(endpoint for module in plan.modules for endpoint in module.endpoints)
 
@@ -152,7 +153,7 @@ class Topology:
             children[f"cluster/{cluster.name}"] = Child(ClusterActor, spec, set_aside=self._set_aside)
         children["trainer"] = Child(TrainerActor, TrainerSpec(plan.clusters, access.training, access.training_path))
         children["teacher"] = Child(TeacherActor, access)
-        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, access.record_alert))
+        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, access.record_alert, self._unwatch))
         children["retina"] = Child(RetinaActor)
         kept = frozenset(folder for module in dormant for folder in module.folders) - plan.roots
         files = FilesSpec(plan.roots, plan.retina, recorder, frozenset(map(plan.locate, own)), kept)
@@ -243,6 +244,9 @@ class Topology:
         match message:
             case [Change(id=event_id, clusters=(cluster,))] | [RelevanceScore(event_id=event_id, cluster=cluster)]:
                 self._store.decisions.close([(event_id, cluster)], "failed", reason)
+
+    def _unwatch(self, logs: Iterable[Path]) -> None:
+        self._recorder.logs = frozenset(map(self.access.plan.locate, logs))
 
     def _limits(self) -> Limits:
         return self.access.plan.limits

@@ -62,7 +62,7 @@ def search(visit: Visit) -> Json:
     locations = visit.history.search(search_parts(text), LISTED + 1) if text else []
     found = []
     for event_id, event in filter(None, map(visit.access.store.journal.latest_at, locations[:LISTED])):
-        verdicts = [describe(verdict, visit.access.plan) for verdict in visit.history.verdicts_on(event_id)]
+        verdicts = [describe(verdict, visit.access) for verdict in visit.history.verdicts_on(event_id)]
         found.append(event.to_dict() | {"verdicts": verdicts, "reported": visit.history.was_reported_missed(event_id)})
     return {"query": text, "found": found, "more": len(locations) > LISTED}
 
@@ -75,7 +75,7 @@ def why(visit: Visit) -> Json:
 
 def _wake(visit: Visit, record: WakeRecord) -> Json:
     changes = visit.history.changes_in(record.seq, EXPLAINED)
-    return reports.wake(record) | {"verdicts": [describe(change, visit.access.plan) for change in changes]}
+    return reports.wake(record) | {"verdicts": [describe(change, visit.access) for change in changes]}
 
 
 def _near_misses(visit: Visit) -> list[Json]:

@@ -4,7 +4,7 @@ import base64
 from datetime import datetime
 
 from pulse_actors.options import Secrets
-from tests.support import HOMEWORK, until
+from tests.support import HOMEWORK, module, until
 
 
 def test_a_removed_pulse_takes_its_held_runs_with_it(home, bench):
@@ -81,3 +81,13 @@ def test_a_fast_pulse_leaves_changes_a_quarter_of_the_daily_cap(home, bench):
     assert len(started.after("3h")) == 6
     started.emit("a.pdf")
     assert started.woken() == ["a.pdf"]
+
+
+def test_a_log_pulse_in_a_watched_folder_wakes_nobody(home, bench):
+    home.configure(module("everything"))
+    started = bench()
+    started.registry.set_pulse(id="p", type="log", instruction="./inbox/metrics.log", interval=60)
+    for _ in range(2):
+        assert started.after("1m") == []
+        started.restart()
+    assert len((home.inbox / "metrics.log").read_text().splitlines()) == 2

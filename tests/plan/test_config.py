@@ -75,6 +75,7 @@ def test_every_problem_is_reported_at_once(home, command):
         ("retina.tick = 0", "retina.tick: should be greater than or equal to 0.05"),
         ("retina = 5", "retina: should be a table"),
         ('prefrontal.quiet_hours = ["11pm", "7am"]', "not a time of day"),
+        ('prefrontal.quiet_hours = ["07:00", "07:00"]', "starts when it ends"),
         ("prefrontal.max_wakes_per_day = true", "should be a number"),
         ("a = " + "[" * 5000 + "]" * 5000, "nested"),
         ("# " + "x" * 5_000_000, "limit of 4 MB"),
@@ -155,3 +156,16 @@ def test_the_default_state_folder_belongs_to_the_first_config(home):
     assert folder == os.path.expanduser("~/.macroa/pulse")
     assert os.stat(folder).st_mode & 0o777 == 0o700
     assert 'first.toml; add state_dir = ".pulse"' in home.run("run", "-c", "second.toml", status=2).stderr
+
+
+def test_check_warns_of_a_program_that_cannot_start(home):
+    home.configure(module("m") + '[sinks.agent]\ntype = "command"\ncommand = ["./absent.sh"]')
+    assert "warning: sinks.agent: there is no program" in home.run("check").stderr
+
+
+def test_check_knows_that_the_default_state_folder_is_another_configs(home, bench):
+    home.config.write_text(module("m"))
+    bench().registry.close()
+    (home.path / "other.toml").write_text(module("m"))
+    home.run("check")
+    assert "belongs to" in home.run("check", "-c", "other.toml", status=2).stderr

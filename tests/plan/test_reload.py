@@ -82,6 +82,9 @@ def test_a_broken_edit_is_reported_and_the_old_topology_runs_on(home, daemon):
     until(lambda: home.woken() == ["a.pdf"])
     assert "woke the agent" in home.run("why", "inbox/a.pdf").stdout
 
+    home.config.write_text("this is [not toml")
+    assert "the edit was not applied" in home.run("status").stdout
+
     home.configure(sound)
     until(lambda: running.log.count("applied the edit") == 1)
     (home.path / "m.json").write_text(fingerprint(".odt"))

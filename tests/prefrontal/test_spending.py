@@ -6,7 +6,7 @@ import pytest
 
 from pulse_actors import Outcome, SignalEvent, SinkActor
 from pulse_actors.testing import VirtualClock
-from tests.support import HOMEWORK, JSONL, module
+from tests.support import HOMEWORK, JSONL, module, until
 
 SLOW_TICKS = '[retina]\ntick = "1d"\n'
 QUIET = 'timezone = "UTC"\n' + SLOW_TICKS + '[prefrontal]\nquiet_hours = ["11:00", "13:00"]\n' + HOMEWORK
@@ -187,3 +187,49 @@ def test_a_held_change_keeps_the_route_of_its_removed_cluster(home, bench):
     home.configure(module("other", "elsewhere") + JSONL)
     assert bench(clock=started.clock).woken() == []
     assert home.woken() == ["private.pdf"]
+
+
+@pytest.mark.parametrize("new_name", ["final.pdf", None])
+def test_a_batch_waits_for_news_of_a_file_that_has_just_left(home, bench, new_name):
+    home.configure('retina.debounce = "3s"\nprefrontal.batch = "1s"\n' + HOMEWORK)
+    started = bench()
+    recorder, path = started.registry._topology._recorder, home.drop("scan.pdf")
+    until(lambda: recorder.is_unsettled(str(path)))
+    while not started.events:
+        started.clock.advance(0.25)
+    path.rename(home.inbox / new_name) if new_name else path.unlink()
+    until(lambda: recorder.is_unsettled(str(path)))
+    assert started.woken() == ([new_name] if new_name else [])
+
+
+def test_what_waited_through_a_stop_goes_out_as_it_is_now(home, bench):
+    home.configure(QUIET)
+    started = bench()
+    moved, deleted, _ = map(home.drop, ("a.pdf", "b.pdf", "c.pdf"))
+    started.settle()
+    started.registry.stop()
+    moved.rename(home.inbox / "final.pdf")
+    deleted.unlink()
+    home.drop("c.pdf")
+    started.clock.suspend("2h")
+    started.registry.start()
+    assert started.woken("1h") == ["c.pdf", "final.pdf"]
+
+
+def test_a_file_that_is_passed_back_and_forth_wakes_each_cluster_once(home, bench):
+    home.configure("prefrontal.cooldown = 0\n" + module("a", "inbox/a") + module("b", "inbox/b"))
+    (home.inbox / "b").mkdir()
+    started, path = bench(), home.drop("a/0.pdf")
+    for number, folder in enumerate("baba", 1):
+        started.settle()
+        path = path.rename(home.inbox / folder / f"{number}.pdf")
+    started.settle()
+    assert [wake.cluster for wake in started.wakes] == ["a", "b"]
+
+
+@pytest.mark.parametrize(("hours", "woken"), [('["00:00", "24:00"]', []), ("[0, 24]", []), ("[]", ["a.pdf"])])
+def test_quiet_hours_can_be_all_day_or_none(home, bench, hours, woken):
+    home.configure(QUIET.replace('["11:00", "13:00"]', hours))
+    started = bench()
+    started.emit("a.pdf")
+    assert started.woken("2d") == woken

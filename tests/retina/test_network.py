@@ -115,7 +115,9 @@ def test_a_page_that_flaps_wakes_once_and_again_when_it_has_settled_back(server,
         server.page("/", state)
         wakes += bench.after("5m")
     assert len(wakes) == 1
+    assert "gone back to an earlier state" in bench.registry.why(server.url())["note"]
     assert len(bench.after("70m")) == 1
+    assert bench.registry.why(server.url())["note"] is None
 
 
 def test_a_state_from_long_ago_is_news_again(server, watching):

@@ -341,3 +341,25 @@ def test_wakes_that_will_never_be_delivered_can_be_discarded(home, bench):
     started.after("1h")
     assert len(calls) == 3
     assert [each["state"] for each in started.registry.wake(first.id)["deliveries"]] == ["done", "done", "discarded"]
+
+
+def test_a_mended_sink_is_tried_at_once_and_why_says_what_the_wake_waits_for(home, bench):
+    home.configure(f'clusters.academic.sinks = "scripted"\n{HOMEWORK}')
+    waiting, received = bench(start=False), []
+    scripted(waiting, lambda _: 1 / 0)
+    waiting.registry.start()
+    location = waiting.emit("a.pdf")
+    waiting.after("20m")
+    assert waiting.registry.why(location)["verdicts"][0]["summary"].endswith("no sink has taken: it waits for scripted")
+    waiting.registry.add_sink("scripted", RecordingSink, into=received)
+    waiting.settle()
+    assert waiting.registry.why(location)["verdicts"][0]["summary"] == f"woke the agent (wake {received[0].id})"
+
+
+def test_a_wait_that_the_sink_asked_for_outlasts_a_restart_and_shows(bench):
+    started = bench()
+    calls = scripted(started, raising(RetryLater(600, "rate limit")))
+    wake_for(started, "a.pdf")
+    started.restart()
+    started.after("9m")
+    assert (len(calls), sink_status(started)["detail"]) == (1, "rate limit")
