@@ -14,7 +14,7 @@ from pulse_actors.plan import load
 from pulse_actors.topology.replay import replay
 from pulse_actors.topology.trace import read_trace
 
-COLUMNS = ("always wake", "fingerprint", "without the LSTM", "Pulse")
+COLUMNS = ("always wake", "fingerprint", "no miss reported", "without the LSTM", "Pulse")
 
 
 def measure(trace: Trace) -> tuple[float, ...]:
@@ -22,11 +22,13 @@ def measure(trace: Trace) -> tuple[float, ...]:
         events, config = trace.write(Path(folder))
         plan, lines = load(config), read_trace(events)
     results = replay(plan, lines)
+    unhelped = replay(plan, [line._replace(report_if_missed=False) for line in lines])
     with mock.patch.object(Network, "descend"):  # its head then stays at zero
         linear_only = replay(plan, lines)
     return (
         trace.f1(True for _ in results),
         trace.f1(result.fingerprint_passes for result in results),
+        trace.f1(result.woke for result in unhelped),
         trace.f1(result.woke for result in linear_only),
         trace.f1(result.woke for result in results),
     )

@@ -29,6 +29,7 @@ class Correction:
         self._gate = GATE_SCALE * float(linear[GATE])
         self._mood = Mood([Verdict(*row) for row in weights["verdicts"].tolist()])
         self._mood_weights: list[float] = linear[MOOD].tolist()
+        self._caution = float(weights["caution"][0])
         self._worth = lru_cache(maxsize=512)(partial(_worth, linear))
         self._phrases = lru_cache(maxsize=128)(partial(_phrases, linear))
 
@@ -36,15 +37,16 @@ class Correction:
         """The push on the window's logit, and its strongest causes. `output` is the LSTM's."""
         last = window[-1]
         cues = name_cues(last) + setting_cues(window)
-        mood = pattern = 0.0
+        mood = pattern = caution = 0.0
         if last.event.source != "time":
             mood = sum(map(operator.mul, self._mood_weights, self._mood.values(last)))
-            pattern = self._gate * output
-        push = sum(map(self._worth, cues)) + mood + pattern
+            pattern, caution = self._gate * output, self._caution
+        push = sum(map(self._worth, cues)) + mood + pattern + caution
         if not explain:
             return push, ()
         pushes = [pair for cue in cues for pair in self._phrases(cue)]
         pushes += ("how the latest wakes went", mood), ("the run of changes before it", pattern)
+        pushes.append((f"the model has {'often' if caution > 0 else 'seldom'} been wrong lately", caution))
         return push, tuple(_strongest(pushes, FACTORS))
 
     def lessons(self, windows: Sequence[Window], limit: int) -> list[Factor]:

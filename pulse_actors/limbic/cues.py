@@ -173,6 +173,7 @@ def _clock(weekday: int, hour: int) -> Iterator[Token]:
     yield _token(phrase, 0.7, f"hour {hour}")
     for shift in range(3):
         yield _token(phrase, 0.45, f"hours {shift} {(hour + shift) % 24 // 3} {days}")
+        yield _token(phrase, 0.45, f"hours {shift} {(hour + shift) % 24 // 3}")
     yield _token(days, 0.3)
     yield _token(f"on {day}s", 0.5)
     yield _token(f"on {day} {_PARTS_OF_DAY[hour // 6]}s", 0.22)

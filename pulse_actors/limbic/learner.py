@@ -56,6 +56,7 @@ class Learner:
             **self._arrays,
             **{name: getattr(self._memory, name).numpy() for name in NOTES},
             "linear": self._linear.numpy(),
+            "caution": np.array([self._memory.caution()]),
             "labels": np.array([self._labels]),
             "labelled_at": np.array([when for when, _ in self._verdicts], np.float64),
             "verdicts": np.array([verdict for _, verdict in self._verdicts], np.float64),
@@ -79,10 +80,11 @@ class Learner:
         if not math.isfinite(weights.sum()):
             self._memory += replace(blank, trust=torch.zeros(new))
             return
-        self._memory, self._linear = memory, weights
         if not is_tick:
-            verdict = label[0].labelled_at, Verdict.on(windows[0][-1], label[0].useful)
+            error = float(linear.errors(blank, slice(1), self._linear))  # `blank` has no context
+            verdict = label[0].labelled_at, Verdict.on(windows[0][-1], error)
             self._verdicts = [*self._verdicts, verdict][-2 * LATEST :]
+        self._memory, self._linear = memory, weights
         if self._labels % STRIDE == 0:
             self._train_network()
 

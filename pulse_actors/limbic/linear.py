@@ -15,8 +15,11 @@ VARIANCE = 0.3
 MISTAKES = 0.03
 """The share of labels that are taken to be slips."""
 REHEARSED = 8
-REHEARSAL_ENDS = 150
+REHEARSAL_ENDS = 400
 """How many examples are rehearsed in each vaguer form, and after how many labels that ends."""
+NAMELESS = 1.2
+KINDLESS = 2.0
+"""What the two forms weigh at first."""
 PATIENCE = 0.25
 DOUBT = 5.0
 """The running error on similar examples that is put down to chance, and how fast trust falls beyond it."""
@@ -49,22 +52,27 @@ class Inputs(NamedTuple):
         return self._replace(values=self.values.square(), context=self.context.square())
 
 
+def errors(memory: Memory, rows: slice, weights: Tensor) -> Tensor:
+    """Each label less the chance that the weights give it."""
+    return memory.useful[rows] - torch.sigmoid(memory.prior[rows] + Inputs.of(memory, rows).times(weights))
+
+
 def revised(memory: Memory, weights: Tensor, new: int) -> Memory:
     """The memory in the light of its `new` latest examples, which are one label.
 
     All of it ages by the label's error. If examples like this one keep going the same unexpected way, the user
     has changed their mind, and older ones that are like it and say otherwise lose trust.
     """
-    latest = Inputs.of(memory, slice(-new, None))
-    errors = memory.useful[-new:] - torch.sigmoid(memory.prior[-new:] + latest.times(weights))
-    surprise = torch.cat((memory.surprise[:-new], errors))
-    age = memory.age + errors.square().mean() * (memory.tick == memory.tick[-1])
+    latest = slice(-new, None)
+    wrong = errors(memory, latest, weights)
+    surprise = torch.cat((memory.surprise[:-new], wrong))
+    age = memory.age + wrong.square().mean() * (memory.tick == memory.tick[-1])
     age[-new:] = 0
     memory = replace(memory, age=age, surprise=surprise)
-    if abs(error := float(errors.mean())) < PATIENCE:
+    if abs(error := float(wrong.mean())) < PATIENCE:
         return memory
 
-    likeness = _likeness(memory, latest, weights) * memory.weight.clamp(max=1)
+    likeness = _likeness(memory, Inputs.of(memory, latest), weights) * memory.weight.clamp(max=1)
     evidence = likeness * torch.exp((likeness.cumsum(1) - likeness.sum(1, keepdim=True)) / 3)  # the last three or so
     trends = evidence @ surprise / (evidence.sum(1) + 0.5) * math.copysign(1, error)
     doubt = DOUBT * abs(error) * ((trends - PATIENCE).clamp(min=0)[:, None] * likeness).amax(0)
@@ -123,7 +131,7 @@ def _rehearsed(memory: Memory, labels: int) -> tuple[Inputs, Tensor, Tensor, Ten
     rows, cut = torch.cat((complaints, latest)), torch.cat((memory.names[complaints], memory.kinds[latest]))
     vague = Inputs.of(memory, rows)
     vague.values[torch.arange(memory.values.shape[1]) < cut[:, None]] = 0
-    shares = torch.tensor([1.0] * len(complaints) + [0.5] * len(latest)) * (1 - labels / REHEARSAL_ENDS) ** 3
+    shares = torch.tensor([NAMELESS] * len(complaints) + [KINDLESS] * len(latest)) * (1 - labels / REHEARSAL_ENDS) ** 3
     return (
         Inputs(*map(torch.cat, zip(Inputs.of(memory), vague, strict=True))),
         torch.cat((memory.prior, memory.prior[rows])),

@@ -16,12 +16,15 @@ from pulse_actors.store.training import MAX_EXAMPLES, Example
 
 LENIENCE = 0.7
 """Added to the logit of the chance of being useful, so that an even chance scores just over the default threshold."""
-MISS_WEIGHT = 2.5
+MISS_WEIGHT = 1.75
 """What a fresh report of a miss counts for. It stands for the misses that nobody reported."""
 MISS_FADES = 4.0
 """The age at which that extra weight has mostly gone: by then the wakes that it caused speak for themselves."""
-HALF_LIFE = 22.0
+HALF_LIFE = 32.0
 """The age at which an example counts half."""
+CAUTION = 4.0
+USUAL_ERROR = 0.07
+"""The logit is raised by CAUTION times as much as the mean squared error on recent labels exceeds this."""
 
 CONTEXT_SIZE = LINEAR_SIZE - MOOD.start
 NOTES = ("context", "age", "trust", "surprise")
@@ -95,6 +98,11 @@ class Memory:
         extra = self.missed * (MISS_WEIGHT - 1) * torch.exp(-self.age / MISS_FADES)
         fading = (1 + (math.sqrt(2) - 1) / HALF_LIFE * self.age).square()
         return torch.where(self.trust > 0, self.weight * self.trust * (1 + extra) / fading, 0)
+
+    def caution(self) -> float:
+        """A model that is often wrong errs towards waking. That loses fewer changes, and keeps labels coming."""
+        errors = self.surprise[self.tick == 0][-200:].square()
+        return CAUTION * float((errors - USUAL_ERROR).sum()) / (len(errors) + 20)
 
     def _widened(self, width: int) -> Self:
         if not (lacking := width - self.buckets.shape[1]):

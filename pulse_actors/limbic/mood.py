@@ -17,13 +17,14 @@ class Verdict(NamedTuple):
     """A label in numbers, so that it can be stored beside the weights."""
 
     when: float
-    sign: float
+    surprise: float
+    """From -2 to 2: how much better it went than the event's own tokens had led the model to expect."""
     folder: float
     location: float
 
     @classmethod
-    def on(cls, facts: Facts, useful: bool) -> "Verdict":
-        return cls(facts.event.timestamp, 1 if useful else -1, hashed(facts.folder), hashed(facts.event.location))
+    def on(cls, facts: Facts, error: float) -> "Verdict":
+        return cls(facts.event.timestamp, 2 * error, hashed(facts.folder), hashed(facts.event.location))
 
 
 class Mood:
@@ -32,13 +33,13 @@ class Mood:
         # The first labels often come in a row and all alike, and are about the events rather than the moment.
         self._scale = scale = 0.55 * (len(ordered) / LATEST) ** 2
         self._newest = ordered[-1].when if ordered else 0.0
-        self._runs = [scale * sum(verdict.sign for verdict in ordered[-run:]) / run for run in _RUNS]
+        self._runs = [scale * sum(verdict.surprise for verdict in ordered[-run:]) / run for run in _RUNS]
         self._by_folder = {verdict.folder: verdict for verdict in ordered}
-        self._by_location = {verdict.location: scale * verdict.sign for verdict in ordered}
+        self._by_location = {verdict.location: scale * verdict.surprise for verdict in ordered}
         self._fades = []
         for fade in _FADES:
             shares = [math.exp((verdict.when - self._newest) / fade) for verdict in ordered]
-            signed = sum(share * verdict.sign for share, verdict in zip(shares, ordered, strict=True))
+            signed = sum(share * verdict.surprise for share, verdict in zip(shares, ordered, strict=True))
             self._fades.append((fade, scale * signed, sum(shares)))
 
     def values(self, facts: Facts) -> list[float]:
@@ -51,8 +52,8 @@ class Mood:
             left = math.exp(-age / fade)
             values.append(signed * left / (total * left + 0.5))
         if near := self._by_folder.get(hashed(facts.folder)):
-            sign = self._scale * near.sign
-            values += sign, sign * math.exp(-abs(event.timestamp - near.when) / _FADES[1])
+            surprise = self._scale * near.surprise
+            values += surprise, surprise * math.exp(-abs(event.timestamp - near.when) / _FADES[1])
         else:
             values += 0.0, 0.0
         values.append(self._by_location.get(hashed(event.location), 0.0))

@@ -17,7 +17,7 @@ LINEAR_SIZE = GATE + 1
 GATE_SCALE = 0.25
 """Shrinks the LSTM's output on its way into the linear part, so that luck alone doesn't open the gate."""
 
-ENCODING = f"2/{LINEAR_SIZE}/{INPUTS}/{HIDDEN}"
+ENCODING = f"3/{LINEAR_SIZE}/{INPUTS}/{HIDDEN}"
 """Weights stored under another value are never used. Raise its first number when an input changes its meaning."""
 
 Weights = dict[str, "NDArray[Any]"]

@@ -5,16 +5,18 @@ import hashlib
 from pulse_actors.messages import RelevanceScore
 
 
-def explores(score: RelevanceScore, threshold: float, rate: float) -> bool:
-    """Whether to wake for a score under the threshold. The same event always gets the same answer.
+def explores(score: RelevanceScore, threshold: float, rate: float, silence: int) -> bool:
+    """Whether to wake for a score under the threshold. `silence` counts the changes stopped since the last wake.
 
-    The chance is twice `rate` just under the threshold and falls with the square of the score.
+    The chance falls with the score, and as labels mount. It rises again in a long silence, since a model
+    that lets nothing through gets no label that could correct it.
     """
     event = score.event
-    if not score.labels or not score.matches or score.score >= threshold:
+    if not (rate and score.labels and score.matches) or score.score >= threshold:
         return False
     if event.source == "time" or score.matches[0].relevance == "irrelevant":
         return False
     seed = ascii((score.cluster, event.location, float(event.timestamp))).encode()
     draw = int.from_bytes(hashlib.blake2b(seed, digest_size=6).digest()) / 2**48
-    return draw < 2 * rate * (score.score / threshold) ** 2
+    closeness = score.score / threshold
+    return draw < 4 * rate * max(closeness**3 / (1 + score.labels / 50), closeness * (silence / 20) ** 3)

@@ -18,6 +18,7 @@ from pulse_actors.store.own_writes import OWN_WRITE
 TICK_GAP = 3 * HOUR
 """Ticks that score high count as one occasion until there has been none for this long."""
 MOVES_FOLLOWED = 8
+LONGEST_SILENCE = 60
 
 _GONE = "it was deleted or moved before the agent heard of it"
 _ONLY_MOVED = "it has only moved between watched folders"
@@ -43,6 +44,7 @@ class Gate:
         self._rules = rules
         self._layer = PrefrontalLayer(rules.clusters)
         self._matcher = cache(lambda cluster: self._layer.clusters[cluster].matcher())
+        self._silence = {name: store.decisions.silence(name, LONGEST_SILENCE) for name in self._layer.clusters}
         self.dispatcher = Dispatcher(store, rules)
 
     def judge(self, scores: Iterable[RelevanceScore], now: float) -> Verdicts:
@@ -97,7 +99,8 @@ class Gate:
             judgement = self._layer.judge(score)
         if event.source == "time" and judgement.question and self._is_repeat(score, judgement):
             judgement = judgement._replace(question=None, passed=False, reason="this occasion has had its wake")
-        exploring = not judgement.passed and cluster.learn and explores(score, judgement.threshold, cluster.explore)
+        rate = 0 if judgement.passed or not cluster.learn else cluster.explore
+        exploring = explores(score, judgement.threshold, rate, self._silence[cluster.name])
         own = self._store.own_writes.covers(cluster.name, event, known.digest) or known.own
         if not (judgement.question or exploring):
             self._record(event_id, score, judgement, "no_question" if judgement.passed else "below", now, verdicts)
@@ -201,6 +204,7 @@ class Gate:
         figures = score.score, judgement.threshold, judgement.reason, score.factors
         verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due, first_seen)
         self._store.decisions.record(verdict, now)
+        self._silence[score.cluster] = min(self._silence[score.cluster] + 1, LONGEST_SILENCE) if state == "below" else 0
         if judgement.question is None:
             verdicts.rejected.append((score, judgement))
         elif state == "batching":

@@ -155,6 +155,15 @@ class Decisions:
         )
         return Told(*row) if row else None
 
+    def silence(self, cluster: str, most: int) -> int:
+        """How many of the cluster's latest changes in a row scored under the threshold."""
+        rows = self._db.rows(
+            """SELECT state FROM decisions INDEXED BY decisions_by_cluster WHERE cluster = ? AND state != 'pending'
+               ORDER BY event DESC LIMIT ?""",
+            *(cluster, most),
+        )
+        return next((number for number, (state,) in enumerate(rows) if state != "below"), len(rows))
+
     def is_alone_in(self, wake: int) -> bool:
         return len(self._db.rows("SELECT 1 FROM decisions WHERE wake = ? LIMIT 2", wake)) == 1
 

@@ -151,3 +151,15 @@ def test_odd_names_are_learned_and_shown_safely(pupil):
         pupil.say(f"bad\x1b[2J\udcff/請求書{number}.pdf", False)
     assert pupil.score("bad\x1b[2J\udcff/請求書9.pdf") < THRESHOLD
     assert all(lesson.phrase.isprintable() for lesson in pupil.model().lessons(50))
+
+
+def test_a_model_that_is_often_wrong_errs_towards_waking(pupils):
+    chance, said = random.Random(1), []
+    for is_useful in (lambda name: name == "hw", lambda _: chance.random() < 0.5):
+        pupil = pupils()
+        for number in range(60):
+            name = chance.choice(["hw", "invoice"])
+            pupil.say(f"{name}{number}.pdf", is_useful(name))
+        (score,) = pupil.model().score([pupil.see("new.pdf")], explain=True)
+        said.append("the model has often been wrong lately: up" in map(str, score.factors))
+    assert said == [False, True]

@@ -70,7 +70,8 @@ def test_the_lstm_learns_an_order_of_events_and_numpy_agrees_with_torch(pupil):
     padded = np.stack([np.pad(encode(window), ((8 - len(window), 0), (0, 0))) for window in facts])
     rows.context[:, :-1] = torch.tensor([mood.values(window[-1]) for window in facts])
     rows.context[:, -1] = GATE_SCALE * network(torch.tensor(padded)).detach()
-    expected = torch.sigmoid(rows.prior + LENIENCE + linear.Inputs.of(rows).times(torch.tensor(weights["linear"])))
+    offset = LENIENCE + float(weights["caution"][0])
+    expected = torch.sigmoid(rows.prior + offset + linear.Inputs.of(rows).times(torch.tensor(weights["linear"])))
     np.testing.assert_allclose([score.score for score in scorer.score(windows)], expected, atol=1e-5)
     np.testing.assert_allclose([scorer.score([window])[0].score for window in windows], expected, atol=1e-5)
 
