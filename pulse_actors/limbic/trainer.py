@@ -19,10 +19,13 @@ if TYPE_CHECKING:
 
 
 class Trainer:
-    """What it keeps between calls is only a cache: a new one reaches the same weights from the store."""
+    """What it keeps between calls is only a cache: a new one reaches the same weights from the store.
 
-    def __init__(self, cluster: Cluster, training: TrainingStore) -> None:
-        self._cluster, self._training = cluster, training
+    Where it is the `only_reader` of a throwaway store, it saves its progress but spares itself saving the weights.
+    """
+
+    def __init__(self, cluster: Cluster, training: TrainingStore, *, only_reader: bool = False) -> None:
+        self._cluster, self._training, self._only_reader = cluster, training, only_reader
         self._cached: tuple[Progress, Learner] | None = None
 
     def catch_up(self) -> int:
@@ -41,7 +44,8 @@ class Trainer:
                     continue
                 for label in labels:
                     learner.learn(label)
-            if training.save(name, ENCODING, save(learner.weights()), start, max(waiting)):
+            weights = b"" if self._only_reader else save(learner.weights())
+            if training.save(name, ENCODING, weights, start, max(waiting)):
                 self._cached = start._replace(through=max(waiting)), learner
                 return len(labels)
         return 0

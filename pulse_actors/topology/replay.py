@@ -139,7 +139,7 @@ class _Run:
         from pulse_actors.limbic.trainer import Trainer
 
         if (cluster := self._layer.clusters[name]).learn:
-            trainer = self._trainers[name] = self._trainers.get(name) or Trainer(cluster, self._training)
+            trainer = self._trainers.setdefault(name, Trainer(cluster, self._training, only_reader=True))
             trainer.catch_up()
             self._models[name] = trainer.model()
 
