@@ -1,5 +1,6 @@
 """Learning, end to end: from a label through the trainer's process to the next wake."""
 
+import contextlib
 import json
 from datetime import UTC, datetime
 
@@ -236,3 +237,33 @@ def test_a_silenced_kind_that_becomes_useful_comes_back_with_no_miss_reported(ho
     woke = [json.loads(line)["woke"] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert sum(woke[10:100]) < 9
     assert all(woke[400:])
+
+
+def test_learning_follows_modules_that_move_one_at_a_time_with_a_miss_still_queued(home, bench):
+    def clusters(*names):
+        home.configure("".join(module(id_, id_, f'cluster = "{name}"') for id_, name in zip("ab", names, strict=True)))
+
+    def labels_after_a_run(*names):
+        clusters(*names)
+        started = bench()
+        started.settle()
+        with contextlib.closing(started.registry):
+            return access_of(started.registry).training.label_count(names[1])
+
+    clusters("old", "old")
+    home.run("missed", "b/1.odt")
+    assert labels_after_a_run("old", "old") == labels_after_a_run("new", "old") == 1
+    home.run("missed", "b/2.odt")
+    assert labels_after_a_run("new", "new") == 2
+
+
+def test_deleting_the_training_file_resets_learning_while_a_client_has_it_open(home, bench, daemon):
+    started = bench()
+    started.registry.report_missed(home.inbox / "a.odt")
+    started.settle()
+    with PulseClient.from_toml(home.config) as client:
+        assert client.why(home.inbox / "b.odt")["forecast"][0]["score"] > 0.35
+        started.registry.stop()
+        (home.path / ".pulse/training_data.db").unlink()
+        daemon()
+        assert client.why(home.inbox / "b.odt")["forecast"][0]["score"] == 0.35

@@ -1,5 +1,6 @@
 """What became of a change, and why."""
 
+import contextlib
 import dataclasses
 import os
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import Any
 
 from pulse_actors.client.access import Access
 from pulse_actors.client.locations import stopped_at_retina, subject
+from pulse_actors.errors import StoreError
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
@@ -30,7 +32,7 @@ def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
     event_id, event = subject(access, plan, location)
     past = access.store.history.verdicts_on(event_id) if event_id else []
     again = event if event_id is None else _as_if_now(access, plan, event)
-    stopped = stopped_at_retina(plan, event)
+    stopped = stopped_at_retina(plan, event) or _written_by_pulse(access, plan, event.location)
     watching = () if stopped else plan.matcher.clusters(again)
     note = stopped and f"stops at the retina: {stopped}"
     if not note and event_id is None:
@@ -86,6 +88,15 @@ def _summary(verdict: Judged, access: Access) -> str:
         case "failed":
             return "was set aside; `pulse-actors retry` tries it again"
     return "stopped at the prefrontal layer"
+
+
+def _written_by_pulse(access: Access, plan: Plan, location: str) -> str | None:
+    with contextlib.suppress(StoreError):  # which `status` reports
+        for pulse in access.book().list():
+            is_log = pulse["type"] == "log" and pulse["state"] != "invalid" and pulse["origin"] != "agent"
+            if is_log and plan.locate(pulse["instruction"].strip(), plan.base) == location:
+                return f"the pulse {pulse['id']} writes to it"
+    return None
 
 
 def _fate_of_wake(wake_id: str | None, access: Access) -> str:

@@ -111,9 +111,9 @@ class Dispatcher:
         if not 0 <= now - since < LONGEST_PUT_OFF:
             return False
         files = self._store.decisions.files_in(state, group, CHANGES_SHOWN)
-        if any(is_pending or self._rules.is_unsettled(path) for path, is_pending in files):
+        if waits := any(is_pending or self._rules.is_unsettled(path) for path, is_pending in files):
             self.put_off[state, group] = since
-        return (state, group) in self.put_off
+        return waits
 
     def _sinks(self, group: Group) -> set[str] | None:
         """None if it would go to every sink, and there is none yet. A route outlives its cluster or pulse."""
@@ -123,9 +123,11 @@ class Dispatcher:
 
     def _hold(self, group: Group, now: float) -> Hold | None:
         limits, outbox = self._rules.limits, self._store.outbox
-        if hold := limits.hold(now, outbox.times(now - DAY)):
+        kept_places = [now] * len(self.put_off)
+        if hold := limits.hold(now, outbox.times(now - DAY) + kept_places):
             return hold
-        if group.cluster == PULSES and (hold := limits.hold_pulses(now, outbox.times(now - DAY, "pulse"))):
+        hold = limits.hold_pulses(now, outbox.times(now - DAY, "pulse")) if group.cluster == PULSES else None
+        if hold and outbox.has_pulsed(group.modules, now - DAY):  # one fast pulse mustn't shut out the others either
             return hold
         if outbox.shortest_line(self._sinks(group) or ()) >= LONGEST_LINE:
             return Hold(now + LINE_CHECK, f"{LONGEST_LINE} wakes are waiting for each of its sinks")

@@ -5,17 +5,20 @@ import hashlib
 from pulse_actors.messages import RelevanceScore
 
 
+def is_explorable(score: RelevanceScore) -> bool:
+    is_wanted = any(match.relevance != "irrelevant" for match in score.matches)
+    return is_wanted and score.labels > 0 and score.event.source != "time"
+
+
 def explores(score: RelevanceScore, threshold: float, rate: float, silence: int) -> bool:
-    """Whether to wake for a score under the threshold. `silence` counts the changes stopped since the last wake.
+    """Whether to wake for a score under the threshold. `silence` counts such changes since the last wake.
 
     The chance falls with the score, and as labels mount. It rises again in a long silence, since a model
     that lets nothing through gets no label that could correct it.
     """
+    if not (rate and is_explorable(score)) or score.score >= threshold:
+        return False
     event = score.event
-    if not (rate and score.labels and score.matches) or score.score >= threshold:
-        return False
-    if event.source == "time" or score.matches[0].relevance == "irrelevant":
-        return False
     seed = ascii((score.cluster, event.location, float(event.timestamp))).encode()
     draw = int.from_bytes(hashlib.blake2b(seed, digest_size=6).digest()) / 2**48
     closeness = score.score / threshold

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from reactivex import Subject, abc
+from reactivex.disposable import SerialDisposable
 
 from pulse_actors.actors.operators import settle
 from pulse_actors.messages import RelevanceScore, ScopedQuestion
@@ -32,8 +33,7 @@ class Flow:
         quiet = min(rules.limits.options.batch, LONGEST_BATCH)
         complete = self._batches.pipe(settle(quiet, LONGEST_BATCH, scheduler))
         complete.subscribe(lambda groups: self.release((*groups.quiet, *groups.restless)))
-        self._put_off: Subject[Iterable[None]] = Subject()
-        self._put_off.pipe(settle(RECHECK, RECHECK, scheduler)).subscribe(lambda _: self.release())
+        self._scheduler, self._recheck = scheduler, SerialDisposable()
         self._batches.on_next(store.decisions.groups("batching"))
 
     def take(self, scores: Iterable[RelevanceScore]) -> None:
@@ -44,7 +44,7 @@ class Flow:
     def release(self, batches: Iterable[Group] = ()) -> None:
         self._announce(*self._gate.dispatcher.release(batches, self._now()))
         if self._gate.dispatcher.put_off:
-            self._put_off.on_next([None])
+            self._recheck.disposable = self._scheduler.schedule_relative(RECHECK, lambda *_: self.release())
 
     def _announce(self, values: Iterable[ScopedQuestion | Verdicts], next_due: float | None) -> None:
         if next_due:

@@ -1,5 +1,6 @@
 """Gives each scored change its verdict: stopped with a reason, or waiting for a wake."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -8,7 +9,7 @@ from itertools import groupby
 from pulse_actors.limits import HOUR
 from pulse_actors.messages import Change, EscalationDecision, RelevanceScore, ScopedQuestion
 from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
-from pulse_actors.prefrontal.explore import explores
+from pulse_actors.prefrontal.explore import explores, is_explorable
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import Earlier, Group, Pending, State, Told, Verdict, Waiter
@@ -44,7 +45,8 @@ class Gate:
         self._rules = rules
         self._layer = PrefrontalLayer(rules.clusters)
         self._matcher = cache(lambda cluster: self._layer.clusters[cluster].matcher())
-        self._silence = {name: store.decisions.silence(name, LONGEST_SILENCE) for name in self._layer.clusters}
+        self._silence: dict[str, int] = defaultdict(int, store.marks.all("silence"))
+        """By cluster: the changes in a row that fell below the threshold, of those that could have been explored."""
         self.dispatcher = Dispatcher(store, rules)
 
     def judge(self, scores: Iterable[RelevanceScore], now: float) -> Verdicts:
@@ -59,7 +61,7 @@ class Gate:
     def _judge_all(self, cluster: str, scores: list[RelevanceScore], now: float, verdicts: Verdicts) -> None:
         ids = [score.event_id for score in scores if score.event_id]
         pending = self._store.decisions.pending(cluster, min(ids), max(ids)) if ids else {}
-        known = self._layer.clusters[cluster].module
+        known, silence = self._layer.clusters[cluster].module, self._silence[cluster]
         for score in scores:
             if not (score.matches and all(known(match.module_id) for match in score.matches)):
                 continue  # scored across an edit; it stays undecided, and is fed in again
@@ -67,6 +69,8 @@ class Gate:
                 self._judge_tick(score, now, verdicts)
             elif score.event_id in pending:
                 self._judge_change(score.event_id, score, pending.pop(score.event_id), now, verdicts)
+        if self._silence[cluster] != silence:
+            self._store.marks.put("silence", cluster, self._silence[cluster])
 
     def _judge_tick(self, score: RelevanceScore, now: float, verdicts: Verdicts) -> None:
         judgement = self._layer.judge(score)
@@ -204,7 +208,10 @@ class Gate:
         figures = score.score, judgement.threshold, judgement.reason, score.factors
         verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due, first_seen)
         self._store.decisions.record(verdict, now)
-        self._silence[score.cluster] = min(self._silence[score.cluster] + 1, LONGEST_SILENCE) if state == "below" else 0
+        if judgement.question:
+            self._silence[score.cluster] = 0
+        elif state == "below" and is_explorable(score):
+            self._silence[score.cluster] = min(self._silence[score.cluster] + 1, LONGEST_SILENCE)
         if judgement.question is None:
             verdicts.rejected.append((score, judgement))
         elif state == "batching":

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from pulse_actors.errors import RetryLater
+from pulse_actors.errors import RetryLater, StoreError
 from pulse_actors.messages import Outcome, ScopedQuestion
 from pulse_actors.options import Count, Folder, Many, Period, absolute
 from pulse_actors.sinks import replies
@@ -50,13 +50,15 @@ class CommandSink(SinkActor):
         blocked = None if self.sink_spec.trial else obstacle(self.options)  # a trial is about to say so
         for trouble in filter(None, (blocked, exposure(self.options, self.sink_spec.watched()))):
             log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide("; ".join(trouble)))
+        if not self.sink_spec.trial and (orphan := self.sink_spec.store.marks.get("agent", self.name)):
+            process.end_orphan(*orphan)
 
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
         options = self.options
         if trouble := obstacle(options):
             raise RetryLater(RECHECK, "; ".join(trouble))
         stdin = question.to_json() + "\n" if options.input == "json" else as_prompt(question)
-        with self._workplace() as cwd, self._alone() as started:
+        with self._workplace() as cwd, self._on_record() as started:
             try:
                 finished = process.run(
                     options.command,
@@ -95,15 +97,15 @@ class CommandSink(SinkActor):
         return path if is_path else place
 
     @contextlib.contextmanager
-    def _alone(self) -> Iterator[Callable[[int], None] | None]:
-        """A program outlives a daemon that is killed. It is ended first, so that two never work on one wake."""
+    def _on_record(self) -> Iterator[Callable[[int], None] | None]:
+        """A program outlives a daemon that is killed. The next one ends it, so that two never work on one wake."""
         marks = self.sink_spec.store.marks
         if self.sink_spec.trial:
             yield None
             return
-        if orphan := marks.get("agent", self.name):
-            process.end_orphan(*orphan)
         yield lambda pid: marks.put("agent", self.name, (pid, process.start_time(pid)))
+        with contextlib.suppress(StoreError):  # the agent has run, and must not run again for this
+            marks.drop("agent", self.name)
 
     def _failure(self, finished: process.Finished, words: str) -> str:
         fate = "reported an error" if finished.ok else finished.summary

@@ -24,7 +24,7 @@ class Courier:
     def __init__(self, store: Store, sink: str, clock: Clock) -> None:
         self._store, self._outbox, self._sink, self._clock = store, store.outbox, sink, clock
         self._may_skip = False
-        self._failures = 0
+        self._failures, self._failed_at = 0, 0.0
 
     def recover(self, max_attempts: int | None) -> None:
         """A restart or an edit may have mended the sink, so its backoff ends.
@@ -66,12 +66,16 @@ class Courier:
         return Taken(delivery, wake.question)
 
     def delivered(self, delivery: Delivery, turn: float = 0) -> None:
-        self._failures = 0
         self._outbox.finish(delivery.wake, self._sink, self._clock.now(), self._turn(turn))
+        if self._failures and self._is_first(delivery):  # the outage is over
+            self._outbox.end_backoff(self._sink)
+        self._failures = 0
 
     def failed(self, delivery: Delivery, error: str, max_attempts: int | None) -> None:
         tried = delivery._replace(attempts=delivery.attempts + 1)
-        self._failures = max(self._failures + 1, tried.attempts)
+        is_first, moment = self._is_first(delivery), self._clock.monotonic()
+        in_a_row = self._failures if moment - self._failed_at < 2 * SPARING_BACKOFF[-1] else 0
+        self._failures, self._failed_at = max(in_a_row + is_first, tried.attempts), moment
         if max_attempts and tried.attempts >= max_attempts:
             self._outbox.fail(tried, "refused", f"gave up after {tried.attempts} tries: {error}")
             return
@@ -80,8 +84,7 @@ class Courier:
         else:
             backoff = min(2.0 ** min(delivery.attempts, 20), LONGEST_BACKOFF)
         self._outbox.fail(tried, "pending", error, self._clock.now() + backoff)
-        oldest = self._outbox.next_pending(self._sink)
-        self._may_skip = bool(oldest and oldest.wake == delivery.wake) and backoff >= SUSPECT_FROM
+        self._may_skip = is_first and backoff >= SUSPECT_FROM
 
     def postponed(self, delivery: Delivery, reason: str, wait: float) -> None:
         """The sink has asked for time, or Pulse is stopping. Neither counts as a try."""
@@ -90,6 +93,11 @@ class Courier:
 
     def refused(self, delivery: Delivery, reason: str) -> None:
         self._outbox.fail(delivery._replace(attempts=delivery.attempts + 1), "refused", reason)
+
+    def _is_first(self, delivery: Delivery) -> bool:
+        """False for one that was tried past an older wake."""
+        waiting = self._outbox.next_pending(self._sink)
+        return not waiting or waiting.wake >= delivery.wake
 
     def _turn(self, length: float) -> Turn:
         start = self._clock.monotonic()

@@ -130,10 +130,9 @@ class RedisSink(SinkActor):
 
     def _settle(self) -> None:
         """Delete the entries that the workers are done with, and add those that the server has lost."""
-        if not (remembered := self._store.marks.all(self._ledger)):
-            return
+        remembered = self._store.marks.all(self._ledger)
         receipts: dict[str, str] = self._redis.hgetall(self._receipts)
-        if done := self._acknowledged(receipts):
+        if receipts and (done := self._acknowledged(receipts)):
             for wake_id in done:
                 self._store.marks.drop(self._ledger, wake_id)
             self._redis.pipeline().xdel(self.options.stream, *done.values()).hdel(self._receipts, *done).execute()

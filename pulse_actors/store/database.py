@@ -35,6 +35,14 @@ def _inode(path: Path | None) -> int | None:
         return None
 
 
+def _remove_leftovers(path: Path) -> None:
+    """A deleted file's log and index outlast it while a client has them open, and a new file must not share them."""
+    for leftover in (Path(f"{path}-wal"), Path(f"{path}-shm")):
+        with contextlib.suppress(OSError):
+            if leftover.exists() and not os.path.exists(path):
+                leftover.unlink()
+
+
 class Database:
     """One connection that the threads of a process take turns on. With no path, it lives in memory.
 
@@ -45,6 +53,8 @@ class Database:
         self.path = path
         self._format = len(migrations)
         self._lock = threading.RLock()
+        if path and owner:
+            _remove_leftovers(path)
         with self._errors():
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False

@@ -155,15 +155,6 @@ class Decisions:
         )
         return Told(*row) if row else None
 
-    def silence(self, cluster: str, most: int) -> int:
-        """How many of the cluster's latest changes in a row scored under the threshold."""
-        rows = self._db.rows(
-            """SELECT state FROM decisions INDEXED BY decisions_by_cluster WHERE cluster = ? AND state != 'pending'
-               ORDER BY event DESC LIMIT ?""",
-            *(cluster, most),
-        )
-        return next((number for number, (state,) in enumerate(rows) if state != "below"), len(rows))
-
     def is_alone_in(self, wake: int) -> bool:
         return len(self._db.rows("SELECT 1 FROM decisions WHERE wake = ? LIMIT 2", wake)) == 1
 
@@ -177,8 +168,9 @@ class Decisions:
         for table in ("decisions", "wakes", "own_writes"):
             self._db.run(f"UPDATE OR IGNORE {table} SET cluster = ? WHERE cluster = ?", new, old)
 
-    def shift_cooldowns(self, seconds: float) -> None:
+    def shift_cooldowns(self, seconds: float, since: float) -> None:
         self._db.run("UPDATE decisions SET due = due + ? WHERE state = 'cooling'", seconds)
+        self._db.run("UPDATE decisions SET at = at + ? WHERE state = 'woke' AND at > ?", seconds, since)
 
     def groups(self, state: State, cluster: str | None = None) -> list[Group]:
         """Oldest first."""

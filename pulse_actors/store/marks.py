@@ -63,5 +63,14 @@ class Requests:
     def restore(self) -> int:
         return self._db.run("UPDATE requests SET kind = substr(kind, 2) WHERE kind LIKE '!%'")
 
+    def rename_cluster(self, old: str, new: str) -> None:
+        for id_, written in self._db.rows("SELECT id, body FROM requests WHERE kind IN ('missed', 'reset')"):
+            body = json.loads(written)
+            if body.get("cluster") == old:
+                body["cluster"] = new
+            if "clusters" in body:
+                body["clusters"] = [new if name == old else name for name in body["clusters"]]
+            self._db.run("UPDATE requests SET body = ? WHERE id = ?", json.dumps(body), id_)
+
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM requests"))

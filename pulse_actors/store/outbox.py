@@ -18,7 +18,7 @@ DeliveryState = Literal[
     "discarded",  # by hand
     "withdrawn",  # it held nothing but the agent's own writes, or a file that has since moved
 ]
-
+_UNTAKEN = "('unrouted', 'pending', 'refused')"
 
 Turn = tuple[float, float]
 """A start and an end in monotonic time, which the processes of a machine share."""
@@ -83,6 +83,10 @@ class Outbox:
         """When each wake that counts against the caps was formed."""
         sql = "SELECT at FROM wakes WHERE at > ?1 AND NOT withdrawn AND (?2 IS NULL OR kind = ?2) ORDER BY at"
         return [at for (at,) in self._db.rows(sql, since, kind)]
+
+    def has_pulsed(self, pulse_id: str | None, since: float) -> bool:
+        sql = "SELECT 1 FROM wakes WHERE at > ? AND kind = 'pulse' AND json_extract(body, '$.pulse_id') = ? LIMIT 1"
+        return bool(self._db.value(sql, since, pulse_id))
 
     def explored(self, cluster: str, since: float) -> int:
         sql = "SELECT count(*) FROM wakes WHERE at > ? AND kind = 'explore' AND cluster = ?"
@@ -175,16 +179,16 @@ class Outbox:
     def discard(self, wake: int | None, sink: str | None) -> int:
         """Give up on deliveries that wait or were refused. None stands for any."""
         return self._db.run(
-            """UPDATE deliveries SET state = 'discarded' WHERE state IN ('unrouted', 'pending', 'refused')
-               AND wake = coalesce(?, wake) AND sink = coalesce(?, sink)""",
+            f"""UPDATE deliveries SET state = 'discarded' WHERE state IN {_UNTAKEN}
+                AND wake = coalesce(?, wake) AND sink = coalesce(?, sink)""",
             *(wake, sink),
         )
 
-    def shift(self, seconds: float, now: float) -> None:
-        """Move retries, and the times that count against the caps if they lie in the future."""
+    def shift(self, seconds: float, since: float) -> None:
+        """Move retries, and the times after `since` that count against the caps."""
         self._db.run("UPDATE deliveries SET due = due + ? WHERE state = 'pending'", seconds)
-        self._db.run("UPDATE deliveries SET finished = finished + ? WHERE finished > ?", seconds, now)
-        self._db.run("UPDATE wakes SET at = at + ? WHERE at > ?", seconds, now)
+        self._db.run("UPDATE deliveries SET finished = finished + ? WHERE finished > ?", seconds, since)
+        self._db.run("UPDATE wakes SET at = at + ? WHERE at > ?", seconds, since)
 
     def takers(self, wake: int, sink: str | None) -> dict[str, float]:
         """The sinks that an outcome may come from, with the start of each one's turn.
@@ -218,7 +222,7 @@ class Outbox:
 
     def is_untaken(self, wake: int) -> bool:
         """Whether it waits for every one of its sinks."""
-        return bool(self._db.value("SELECT min(state IN ('pending', 'refused')) FROM deliveries WHERE wake = ?", wake))
+        return bool(self._db.value(f"SELECT min(state IN {_UNTAKEN}) FROM deliveries WHERE wake = ?", wake))
 
     def shortest_line(self, sinks: Collection[str]) -> int:
         """The fewest wakes that any of these sinks has waiting."""
@@ -227,8 +231,6 @@ class Outbox:
 
     def withdraw(self, wake: int, state: State, reason: str) -> None:
         """No further sink gets it, and it doesn't count against the caps. Its changes end in `state`."""
-        self._db.run(
-            "UPDATE deliveries SET state = 'withdrawn' WHERE wake = ? AND state IN ('pending', 'refused')", wake
-        )
+        self._db.run(f"UPDATE deliveries SET state = 'withdrawn' WHERE wake = ? AND state IN {_UNTAKEN}", wake)
         self._db.run("UPDATE wakes SET withdrawn = 1 WHERE seq = ?", wake)
         self._db.run("UPDATE decisions SET state = ?, reason = ? WHERE wake = ?", state, reason, wake)

@@ -6,7 +6,7 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
 
     kind            key         value
     activation      module      when it last woke, or was first seen
-    agent           sink        pid and start time of the program that a command sink last ran
+    agent           sink        pid and start of the program that a command sink is running
     clock           ''          the last time that a running topology noted
     cluster_route   cluster     its sinks, or null for all; so is pulse_route, by pulse
     daemon          ''          its name in Redis entries; redis/SINK has a key for each wake not yet acknowledged
@@ -15,6 +15,7 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     module          module      `fingerprint`, `in_code` and `left_at`; see `membership`
     owner           ''          the config that the default state folder belongs to
     root            folder      how far its baseline has got; see `Baseline`
+    silence         cluster     how many changes in a row it has stopped; see `Gate`
     tick            cluster     when a tick last scored high
     uptime          start       the end of a stretch of running
 

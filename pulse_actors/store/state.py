@@ -46,9 +46,10 @@ class Store:
 
     def follow_clock(self, jump: float, now: float) -> None:
         """The clock was set back. Without this, whatever waits would wait that much longer."""
+        since = min(now, now - jump - 86_400)  # the caps look a day back
         with self.transaction():
-            self.outbox.shift(jump, now)
-            self.decisions.shift_cooldowns(jump)
+            self.outbox.shift(jump, since)
+            self.decisions.shift_cooldowns(jump, since)
             for module, at in self.marks.all("activation").items():
                 if at > now:
                     self.marks.put("activation", module, at + jump)

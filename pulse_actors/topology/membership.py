@@ -1,5 +1,6 @@
 """Modules come and go. This keeps the store in step, so that one that returns misses nothing."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
@@ -8,6 +9,9 @@ from pulse_actors.messages import Change
 from pulse_actors.plan import Plan
 from pulse_actors.store import Store
 from pulse_actors.store.training import TrainingStore
+from pulse_actors.text import count
+
+log = logging.getLogger(__name__)
 
 
 def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> list[Fingerprint]:
@@ -43,21 +47,25 @@ def enrol(store: Store, plan: Plan, in_code: Collection[str], now: float) -> lis
 
 
 def follow_renames(store: Store, training: TrainingStore, plan: Plan) -> None:
-    """A new cluster takes over from one whose modules have all left for it: the most taught, if several have.
+    """A cluster takes over from one whose last modules have left for it, and its learning too if it has none.
 
     Call it before `enrol`. It can be repeated after a crash.
     """
-    before = defaultdict(set)
+    before, declared = defaultdict(set), set()
     for module_id, mark in store.marks.all("module").items():
-        before[mark["fingerprint"]["cluster"] or module_id].add(module_id)
+        before[name := mark["fingerprint"]["cluster"] or module_id].add(module_id)
+        declared |= set() if mark["in_code"] else {name}
     names = {cluster.name for cluster in plan.clusters}
     for cluster in plan.clusters:
         members = {module.module_id for module in cluster.modules}
         former = [name for name, modules in before.items() if modules <= members and name not in names]
-        if former and cluster.name not in before:
-            old = max(former, key=training.label_count)
+        for old in sorted(former, key=training.label_count, reverse=True):
             training.rename(old, cluster.name)
             store.decisions.rename_cluster(old, cluster.name)
+            store.requests.rename_cluster(old, cluster.name)
+    for name in declared - names:
+        if labels := training.label_count(name):
+            log.warning("cluster %s is gone; its %s will apply again if it returns", name, count(labels, "label"))
 
 
 def forget(store: Store, module_id: str) -> None:

@@ -176,11 +176,11 @@ def run(
 
 
 def start_time(pid: int) -> float | None:
-    """What tells a process from a later one with its pid. None if it has gone."""
+    """Seconds from the boot, which tells a process from a later one with its pid. None if it has gone."""
     import psutil
 
     try:
-        return psutil.Process(pid).create_time()
+        return round(psutil.Process(pid).create_time() - psutil.boot_time(), 2)
     except psutil.Error:
         return None
 

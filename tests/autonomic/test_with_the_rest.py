@@ -74,13 +74,15 @@ def test_a_secret_is_hidden_where_the_output_is_cut_and_when_only_a_command_name
     assert set(started.registry.list_pulses()[0]["last_result"]["output"].split()) == {"***"}
 
 
-def test_a_fast_pulse_leaves_changes_a_quarter_of_the_daily_cap(home, bench):
+def test_a_fast_pulse_leaves_changes_and_other_pulses_a_quarter_of_the_daily_cap(home, bench):
     home.configure("prefrontal.max_wakes_per_day = 8\n" + HOMEWORK)
     started = bench()
     started.registry.set_pulse(id="nag", type="alert", instruction="Well?", interval=600)
     assert len(started.after("3h")) == 6
     started.emit("a.pdf")
     assert started.woken() == ["a.pdf"]
+    started.registry.set_pulse(id="other", type="alert", instruction="And?", interval=600)
+    assert [wake.pulse_id for wake in started.after("1h")] == ["other"]
 
 
 def test_a_log_pulse_in_a_watched_folder_wakes_nobody(home, bench):
@@ -90,4 +92,5 @@ def test_a_log_pulse_in_a_watched_folder_wakes_nobody(home, bench):
     for _ in range(2):
         assert started.after("1m") == []
         started.restart()
+    assert started.registry.why(home.inbox / "metrics.log")["note"].endswith("the pulse p writes to it")
     assert len((home.inbox / "metrics.log").read_text().splitlines()) == 2

@@ -183,3 +183,12 @@ def test_without_the_extra(home):
     done = subprocess.run([*without("redis"), "run"], cwd=home.path, capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert done.stderr.endswith('pip install ".[redis]"\n')
+
+
+def test_an_acknowledged_entry_is_deleted_even_if_the_store_has_forgotten_it(home, broker):
+    registry = embedded(home)
+    home.run("sinks", "test", "host")
+    broker.client.xgroup_create(STREAM, "agents", "$")
+    assert broker.entries()
+    with registry:
+        until(lambda: not broker.entries())

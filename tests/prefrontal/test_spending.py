@@ -1,10 +1,12 @@
 """Cooldown, caps and quiet hours defer and never drop, and an agent doesn't wake itself."""
 
+import os
 from datetime import UTC, datetime
 
 import pytest
 
 from pulse_actors import Outcome, SignalEvent, SinkActor
+from pulse_actors.messages import file_event
 from pulse_actors.testing import VirtualClock
 from tests.support import HOMEWORK, JSONL, module, until
 
@@ -233,3 +235,24 @@ def test_quiet_hours_can_be_all_day_or_none(home, bench, hours, woken):
     started = bench()
     started.emit("a.pdf")
     assert started.woken("2d") == woken
+
+
+def test_a_digest_that_waits_for_a_restless_file_keeps_its_place_under_the_cap(home, bench):
+    home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 1\n" + module("a") + module("b", "elsewhere"))
+    started = bench()
+    for name in ("first", "restless", "../elsewhere/later"):
+        started.registry.emit(file_event(os.path.normpath(home.inbox / name), "created", 1, started.clock.now()))
+        started.settle()
+    started.registry._topology._recorder.unsettled = {str(home.inbox / "restless")}
+    assert started.woken("61m") == ["restless"]
+
+
+def test_a_small_step_back_of_the_clock_lengthens_neither_a_cap_nor_a_cooldown(home, bench):
+    home.configure(f'{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 1\ncooldown = "1h"\n{HOMEWORK}')
+    started = bench()
+    started.emit("a.pdf")
+    started.after("50m")
+    started.clock._offset -= 45 * 60
+    started.settle()
+    started.emit("a.pdf")
+    assert (started.woken("9m"), started.woken("2m")) == ([], ["a.pdf"])

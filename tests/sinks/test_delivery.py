@@ -309,7 +309,7 @@ def test_an_outage_of_hours_uses_up_the_tries_of_few_wakes(home, bench):
     for number in range(24):
         waiting.emit(f"{number}.pdf")
         waiting.after("10m")
-    assert len(calls) < 24
+    assert len(calls) == 24
     up.set()
     waiting.after("31m")
     assert (sum(wake.change_count for wake in received), sink_status(waiting)["refused"]) == (21, 3)
@@ -363,3 +363,12 @@ def test_a_wait_that_the_sink_asked_for_outlasts_a_restart_and_shows(bench):
     started.restart()
     started.after("9m")
     assert (len(calls), sink_status(started)["detail"]) == (1, "rate limit")
+
+
+def test_a_short_outage_delays_a_sink_with_limited_tries_only_briefly(bench):
+    started, received = bench(), []
+    back = started.clock.now() + 15
+    scripted(started, lambda wake: received.append(wake) if started.clock.now() > back else 1 / 0, max_attempts=5)
+    wakes = [wake_for(started, f"{number}.pdf") for number in range(4)]
+    started.after("2m")
+    assert received == wakes
