@@ -64,7 +64,7 @@ def retry(wake_id: str | None, config: Path) -> None:
     if retried := client.retry(wake_id):
         _confirm(client, f"{retried:,} will be tried again.")
     else:
-        say("Nothing was refused or is failing.")
+        say("There is nothing to retry: what is left has been delivered, discarded or not yet tried.")
 
 
 @click.command()

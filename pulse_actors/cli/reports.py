@@ -35,6 +35,8 @@ def status(config: Path, as_json: bool) -> None:
     say(f"{funnel['waiting']:>9,} waiting")
     say(f"{funnel['woke']:>9,} woke the agent")
     say(f"{count(funnel['wakes'], 'wake')} sent, for those changes and for pulses")
+    if hold := report["held"]:
+        say(f"\nWakes are held back until {_when(hold['until'])}: {hold['reason']}.")
     if report["requests_waiting"] and not report["running"]:
         say(f"\nWaiting for the next start: {count(report['requests_waiting'], 'label or memory write')}.")
 
@@ -111,8 +113,10 @@ def _say_wake(wake: _Json) -> None:
 
 def _fate(wake: _Json) -> str:
     states = {delivery["state"] for delivery in wake["deliveries"]}
-    if wake["withdrawn"] or "refused" in states:
-        return "withdrawn" if wake["withdrawn"] else "refused"
+    if wake["withdrawn"]:
+        return "withdrawn"
+    if refusers := [delivery["sink"] for delivery in wake["deliveries"] if delivery["state"] == "refused"]:
+        return f"refused by {', '.join(refusers)}"
     if wake["useful"] is not None:
         return "useful" if wake["useful"] else "useless"
     if wake["acted"] is not None:

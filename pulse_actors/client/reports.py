@@ -7,6 +7,7 @@ from typing import Any
 
 from pulse_actors.client.access import Access
 from pulse_actors.errors import StoreError
+from pulse_actors.limits import DAY
 from pulse_actors.store import Store
 from pulse_actors.store.history import WakeRecord
 from pulse_actors.text import count, printable, span
@@ -29,6 +30,7 @@ def status(access: Access) -> dict[str, Any]:
         "health": [part for part in parts if part["kind"] != "sink"],
         "sinks": _sinks(access, {part["name"]: part for part in parts if part["kind"] == "sink"}, running),
         "funnel": funnel(store),
+        "held": _hold(access),
         "requests_waiting": store.requests.count(),
     }
 
@@ -58,6 +60,12 @@ def wake(record: WakeRecord) -> dict[str, Any]:
         "reply": record.reply,
         "deliveries": [asdict(delivery) for delivery in record.deliveries],
     }
+
+
+def _hold(access: Access) -> dict[str, Any] | None:
+    """The cap or the quiet hours that a wake would wait for now."""
+    hold = access.plan.limits.hold(now := access.now(), access.store.outbox.times(now - DAY))
+    return hold._asdict() if hold else None
 
 
 def _pulse_faults(access: Access) -> Iterator[dict[str, str]]:
@@ -90,6 +98,7 @@ def _sinks(access: Access, live: dict[str, dict[str, str]], running: bool) -> li
         if running and "sending" in rows and (busy := access.now() - rows["sending"][2]) > _HANGING:
             troubles.append(f"it has been delivering one wake for {span(busy)}")
         if refused:
+            troubles = [trouble for trouble in troubles if trouble not in rows["refused"][1]]
             troubles.append(f"{count(refused, 'wake')} refused ({rows['refused'][1]}); `pulse-actors retry` resends")
         state = "degraded" if troubles else "ok" if running else "stopped"
         sinks.append(

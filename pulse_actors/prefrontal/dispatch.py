@@ -1,5 +1,6 @@
 """Forms wakes out of waiting changes, as far as the caps and quiet hours allow."""
 
+import logging
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from pulse_actors.messages import ScopedQuestion, WakeKind
 from pulse_actors.prefrontal import questions
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import Group, State
+
+log = logging.getLogger(__name__)
 
 PULSES = ""
 """The cluster under which pulses wait."""
@@ -68,6 +71,8 @@ class Dispatcher:
                 if hold := self._hold(group, now):
                     holds.append(hold.until)
                     decisions.hold(group, hold.reason)
+                    if len(holds) == 1 and not self.put_off:
+                        log.info("wakes are held back: %s", hold.reason)
                 elif not self._puts_off("batching", group, before, now):
                     wakes += self.wake("pulse" if group.cluster == PULSES else "change", "batching", group, now)
             return Released(wakes, min(filter(None, (decisions.next_cooldown(), *holds)), default=None))

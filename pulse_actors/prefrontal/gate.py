@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 
@@ -11,17 +11,16 @@ from pulse_actors.messages import Change, EscalationDecision, RelevanceScore, Sc
 from pulse_actors.prefrontal.dispatch import Dispatcher, Rules
 from pulse_actors.prefrontal.explore import explores, is_explorable
 from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
+from pulse_actors.prefrontal.moves import Tracker
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import Earlier, Group, Pending, State, Told, Verdict, Waiter
+from pulse_actors.store.decisions import Earlier, Group, Pending, State, Verdict
 from pulse_actors.store.journal import Sighting
 from pulse_actors.store.own_writes import OWN_WRITE
 
 TICK_GAP = 3 * HOUR
 """Ticks that score high count as one occasion until there has been none for this long."""
-MOVES_FOLLOWED = 8
 LONGEST_SILENCE = 60
 
-_GONE = "it was deleted or moved before the agent heard of it"
 _ONLY_MOVED = "it has only moved between watched folders"
 _STATEFUL = ("filesystem", "memory", "network")
 """Sources where a later change at a location says all that an earlier one did."""
@@ -44,7 +43,7 @@ class Gate:
         self._store = store
         self._rules = rules
         self._layer = PrefrontalLayer(rules.clusters)
-        self._matcher = cache(lambda cluster: self._layer.clusters[cluster].matcher())
+        self._tracker = cache(lambda cluster: Tracker(store, self._layer.clusters[cluster]))
         self._silence: dict[str, int] = defaultdict(int, store.marks.all("silence"))
         """By cluster: the changes in a row that fell below the threshold, of those that could have been explored."""
         self.dispatcher = Dispatcher(store, rules)
@@ -96,10 +95,10 @@ class Gate:
         self, event_id: int, score: RelevanceScore, known: Pending, now: float, verdicts: Verdicts
     ) -> None:
         event, cluster = score.event, self._layer.clusters[score.cluster]
-        left_behind = self._close_departed(score)
+        tracker = self._tracker(cluster.name) if event.source == "filesystem" else None
         judgement = self._layer.judge(score)
-        if left_behind and not judgement.passed:
-            score = self._as_an_edit(score, left_behind)
+        if tracker and (left_behind := tracker.close_departed(score, known.digest)) and not judgement.passed:
+            score = tracker.as_an_edit(score, left_behind)
             judgement = self._layer.judge(score)
         if event.source == "time" and judgement.question and self._is_repeat(score, judgement):
             judgement = judgement._replace(question=None, passed=False, reason="this occasion has had its wake")
@@ -108,75 +107,26 @@ class Gate:
         own = self._store.own_writes.covers(cluster.name, event, known.digest) or known.own
         if not (judgement.question or exploring):
             self._record(event_id, score, judgement, "no_question" if judgement.passed else "below", now, verdicts)
-        elif own or self._has_only_moved(score, known.digest):
+        elif own or (tracker and not tracker.is_news(score, known.digest)):
             judgement = judgement._replace(question=None, reason=OWN_WRITE if own else _ONLY_MOVED)
             self._record(event_id, score, judgement, "own_write" if own else "moved", now, verdicts)
         else:
             earlier = self._store.decisions.earlier(cluster.name, event)
             due = self._cooldown_end(earlier, now)
             if judgement.question:
-                first_seen = self._take_over(score, judgement) if earlier else None
-                self._record(
-                    event_id, score, judgement, "cooling" if due else "batching", now, verdicts, due, first_seen
-                )
+                if earlier and event.source in _STATEFUL:
+                    self._take_over(event_id, score, judgement)
+                self._record(event_id, score, judgement, "cooling" if due else "batching", now, verdicts, due)
             elif due or not self._explore(event_id, score, now, verdicts):
                 self._record(event_id, score, judgement, "below", now, verdicts)
 
-    def _close_departed(self, score: RelevanceScore) -> list[Waiter]:
-        """A change that waits at a path is over once its file has left. If it moved, its arrival takes its place."""
-        event = score.event
-        left = event.location if event.delta_type == "deleted" else event.features.get("moved_from")
-        if not (left and event.source == "filesystem"):
-            return []
-        if waiters := self._store.decisions.waiting_at(score.cluster, event.source, left):
-            self._store.decisions.close([(waiter.event, score.cluster) for waiter in waiters], "gone", _GONE)
-        return waiters
-
-    def _as_an_edit(self, score: RelevanceScore, left_behind: list[Waiter]) -> RelevanceScore:
-        """A moved file arrives as created. If its edit was waiting, a module that asks only for edits still gets it."""
-        matches = self._matcher(score.cluster).best(replace(score.event, delta_type="modified"))
-        is_wanted = matches and matches[0].relevance == "relevant" and score.matches[0].relevance != "relevant"
-        if score.event.delta_type == "deleted" or not is_wanted:
-            return score
-        return replace(score, score=max(waiter.score for waiter in left_behind), matches=matches, factors=())
-
-    def _has_only_moved(self, score: RelevanceScore, digest: bytes | None) -> bool:
-        """Whether this is one end of a move, within the cluster's folders, that tells the agent nothing new."""
-        event, decisions, outbox = score.event, self._store.decisions, self._store.outbox
-        if event.source != "filesystem":
-            return False
-        if target := event.features.get("moved_to"):
-            there = self._matcher(score.cluster).best(replace(event, location=target))
-            return bool(there) and there[0].prior >= score.matches[0].prior
-        if not (told := self._told_before(score.cluster, event.features.get("moved_from"), digest)):
-            return False
-        if not (told.wake and outbox.is_untaken(told.wake)):
-            return True
-        if decisions.is_alone_in(told.wake):
-            outbox.withdraw(told.wake, "gone", _GONE)
-        return False
-
-    def _told_before(self, cluster: str, source: str | None, digest: bytes | None) -> Told | None:
-        """The cluster's wake for this content, at the path that it came from or at one before that."""
-        for _ in range(MOVES_FOLLOWED):
-            if not source:
-                break
-            if (told := self._store.decisions.last_told(cluster, source)) and told.digest == digest:
-                return told
-            source = self._store.journal.moved_from(source, digest)
-        return None
-
-    def _take_over(self, score: RelevanceScore, judgement: Judgement) -> float | None:
-        """Stand in for what waits at the same place for the same modules, and return when that was first seen."""
+    def _take_over(self, event_id: int, score: RelevanceScore, judgement: Judgement) -> None:
+        """Stand in for what waits at the same place for the same modules."""
         event, decisions = score.event, self._store.decisions
-        if event.source not in _STATEFUL:
-            return None
         same = "\n".join(judgement.modules), event.features.get("view")
         waiters = decisions.waiting_at(score.cluster, event.source, event.location)
-        waiters = [waiter for waiter in waiters if (waiter.modules, waiter.view) == same]
-        reason = "a later change at the same place took over its wake"
-        decisions.close([(waiter.event, score.cluster) for waiter in waiters], "merged", reason)
-        return min((waiter.first_seen for waiter in waiters), default=None)
+        if waiters := [waiter for waiter in waiters if (waiter.modules, waiter.view) == same]:
+            decisions.merge(score.cluster, waiters, event_id)
 
     def _cooldown_end(self, earlier: Earlier | None, now: float) -> float | None:
         if not earlier:
@@ -202,11 +152,10 @@ class Gate:
         now: float,
         verdicts: Verdicts,
         due: float | None = None,
-        first_seen: float | None = None,
     ) -> None:
         modules = "\n".join(judgement.modules)
         figures = score.score, judgement.threshold, judgement.reason, score.factors
-        verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due, first_seen)
+        verdict = Verdict(event_id, score.cluster, state, modules, *figures, judgement.question, due)
         self._store.decisions.record(verdict, now)
         if judgement.question:
             self._silence[score.cluster] = 0

@@ -33,6 +33,8 @@ class _Suspect:
     first: float
     last: float
     awaited_arrival: bool = False
+    replaced: bool = False
+    """Whether the file that the index knows has left the path, whatever is there now."""
 
 
 @dataclass
@@ -64,11 +66,14 @@ class Inspector:
     def note(self, path: str, stat: Stat | None, hint: Hint = Hint.TOUCHED) -> None:
         """The path may have changed. `stat` is how it looks now."""
         now = self._clock.monotonic()
-        suspect = self._suspects.setdefault(path, _Suspect(stat, hint, now, now))
-        if hint is not Hint.TOUCHED or stat is None or suspect.stat is None or stat[3] != suspect.stat[3]:
+        before = self._suspects.get(path)
+        is_other = not (before and before.stat and stat and before.stat[3] == stat[3])
+        suspect = self._suspects[path] = before or _Suspect(stat, hint, now, now)
+        if hint is not Hint.TOUCHED or is_other:
             suspect.hint = hint
         suspect.stat, suspect.last = stat, now
-        if stat is None and (known := self._index.get(path)):
+        if is_other and (known := self._index.get(path)) and not (stat and stat[3] == known.stat[3]):
+            suspect.replaced = True
             self.moves.departed(path, known, now)
 
     def distrust_hints(self) -> None:
@@ -78,7 +83,8 @@ class Inspector:
 
     def arrivals_first(self, paths: Iterable[str]) -> list[str]:
         """So that a crash between the two ends of a move can't make the arrival look new."""
-        return sorted((p for p in paths if p in self._suspects), key=lambda path: self._suspects[path].stat is None)
+        suspects = self._suspects
+        return sorted(filter(suspects.get, paths), key=lambda p: (suspects[p].stat is None, suspects[p].replaced))
 
     def inspect(self, paths: Iterable[str], *, restless: bool = False) -> Findings:
         findings, open_files, partials = Findings(), disk.OpenFiles(), cache(_partial_downloads)
@@ -164,7 +170,10 @@ class Inspector:
             return
         twins = self._index.twins(version) if self.departures_lag else ()
         source = self.moves.source_of(path, version, self._clock.monotonic(), twins)
-        delta_type = "modified" if known and known.digest != _NEVER_FINISHED else "created"
+        # A file that made way for a new one keeps its extension, and an editor's backup doesn't.
+        target = self.moves.target_of(path) if self._suspects[path].replaced else None
+        made_way = target and os.path.splitext(target)[1] == os.path.splitext(path)[1]
+        delta_type = "modified" if known and known.digest != _NEVER_FINISHED and not made_way else "created"
         extra = {"moved_from": source} if source else {}
         event = file_event(path, delta_type, version.stat[0], self._clock.now(), **extra)
         findings.sightings.append(Sighting(event, version.digest))

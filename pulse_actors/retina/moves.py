@@ -1,12 +1,20 @@
 """Pairs the two ends of a move. It keeps size, mtime and content; an inode proves nothing, since it is reused."""
 
 import itertools
-import os
 from collections.abc import Iterable
 
+from pulse_actors.retina import disk
 from pulse_actors.store.files import Version
 
 MEMORY = 600.0
+
+
+def _has_lost(path: str, version: Version) -> bool:
+    """Its name may be in use again."""
+    try:
+        return (stat := disk.stat_of(path)) is None or stat[:2] != version.stat[:2]
+    except OSError:
+        return False
 
 
 class Moves:
@@ -23,7 +31,7 @@ class Moves:
         departed = self._departed.get(version.stat[:2], {})
         alike = (source for source, (digest, _) in departed.items() if digest in (None, version.digest))
         for source in itertools.chain(alike, (twin for twin in twins if twin not in self._targets)):
-            if source != path and not os.path.lexists(source):
+            if source != path and _has_lost(source, version):
                 departed.pop(source, None)
                 self._targets[source] = path, now
                 return source

@@ -77,7 +77,8 @@ class Courier:
         in_a_row = self._failures if moment - self._failed_at < 2 * SPARING_BACKOFF[-1] else 0
         self._failures, self._failed_at = max(in_a_row + is_first, tried.attempts), moment
         if max_attempts and tried.attempts >= max_attempts:
-            self._outbox.fail(tried, "refused", f"gave up after {tried.attempts} tries: {error}")
+            tries = "1 try" if tried.attempts == 1 else f"{tried.attempts} tries"
+            self._outbox.fail(tried, "refused", f"gave up after {tries}: {error}")
             return
         if max_attempts:
             backoff = SPARING_BACKOFF[: self._failures][-1]

@@ -37,7 +37,6 @@ class Verdict(NamedTuple):
     factors: Sequence[Factor] = ()
     question: str | None = None
     due: float | None = None
-    first_seen: float | None = None
 
 
 class Group(NamedTuple):
@@ -64,8 +63,10 @@ class Waiter(NamedTuple):
     modules: str
     view: object
     """The part of a page that changed."""
+    digest: bytes | None
     score: float
     first_seen: float
+    is_new: bool
 
 
 class Told(NamedTuple):
@@ -83,6 +84,9 @@ class Contents(NamedTuple):
     """The question of the latest change, for each set of modules, in order of arrival."""
 
 
+AS_TOLD = EVENT.replace("e.delta_type", "iif(d.is_new AND e.delta_type = 'modified', 'created', e.delta_type)")
+"""The columns of an event, as the cluster of decision `d` hears of it."""
+_MERGED = "a later change at the same place took over its wake"
 _WAITERS = "decisions AS d INDEXED BY decisions_waiting"
 _WAITS = "question IS NOT NULL AND state = ?1"
 _GROUP = f"{_WAITS} AND cluster = ?2 AND (?3 IS NULL OR modules = ?3) AND (?4 IS NULL OR d.source = ?4)"
@@ -103,10 +107,10 @@ class Decisions:
     def record(self, verdict: Verdict, now: float) -> None:
         self._db.run(
             """UPDATE decisions SET state = ?3, modules = ?4, score = ?5, threshold = ?6, reason = ?7, factors = ?8,
-               question = ?9, due = ?10, first_seen = ?11, at = ?12 WHERE event = ?1 AND cluster = ?2""",
+               question = ?9, due = ?10, at = ?11 WHERE event = ?1 AND cluster = ?2""",
             *(verdict.event, verdict.cluster, verdict.state, verdict.modules, verdict.score, verdict.threshold),
             *(verdict.reason, json.dumps(verdict.factors) if verdict.factors else None),
-            *(verdict.question, verdict.due, verdict.first_seen, now),
+            *(verdict.question, verdict.due, now),
         )
 
     def close(self, keys: Iterable[tuple[int | None, str]], state: State, reason: str) -> None:
@@ -115,6 +119,13 @@ class Decisions:
             f"""UPDATE decisions SET state = ?, reason = ?, question = NULL
                 WHERE event = ? AND cluster = ? AND (state = 'pending' OR state IN {WAITING})""",
             ((state, reason, *key) for key in keys),
+        )
+
+    def merge(self, cluster: str, earlier: Sequence[Waiter], later: int) -> None:
+        self.close([(waiter.event, cluster) for waiter in earlier], "merged", _MERGED)
+        self._db.run(
+            "UPDATE decisions SET first_seen = ?, is_new = ? WHERE event = ? AND cluster = ?",
+            *(min(waiter.first_seen for waiter in earlier), any(waiter.is_new for waiter in earlier), later, cluster),
         )
 
     def discard(self, event: int | None, cluster: str) -> None:
@@ -137,7 +148,8 @@ class Decisions:
     def waiting_at(self, cluster: str, source: str, location: str) -> list[Waiter]:
         """The search starts at the cluster's oldest waiting change, since a location can have a long history."""
         rows = self._db.rows(
-            f"""SELECT event, modules, json_extract(features, '$.view'), score, coalesce(first_seen, e.at)
+            f"""SELECT event, modules, json_extract(features, '$.view'), digest, score, coalesce(first_seen, e.at),
+                is_new OR delta_type = 'created'
                 FROM events e INDEXED BY events_by_location CROSS JOIN decisions ON event = e.id AND cluster = ?1
                 WHERE location = ?2 AND e.source = ?3 AND state IN {WAITING} AND e.id >= (SELECT min(event)
                 FROM {_WAITERS} WHERE question IS NOT NULL AND state IN {WAITING} AND cluster = ?1)""",
@@ -145,15 +157,19 @@ class Decisions:
         )
         return [Waiter(*row) for row in rows]
 
-    def last_told(self, cluster: str, location: str) -> Told | None:
-        """The last version of a file that woke the cluster, here or before it moved here."""
-        row = self._db.row(
-            """SELECT digest, wake FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
-               WHERE location = ? AND state IN ('woke', 'moved') AND delta_type != 'deleted'
-               ORDER BY e.id DESC LIMIT 1""",
+    def told(self, cluster: str, location: str) -> list[Told]:
+        """The latest version at a path that the cluster's agent knows of.
+
+        If that is a new file under an old name, also the last of the file before it, which may turn up elsewhere.
+        """
+        rows = self._db.rows(
+            """SELECT digest, wake, delta_type = 'created' OR json_extract(features, '$.moved_from') IS NOT NULL
+               FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
+               WHERE location = ? AND state IN ('woke', 'moved', 'own_write') AND delta_type != 'deleted'
+               ORDER BY e.id DESC LIMIT 2""",
             *(cluster, pack(location)),
         )
-        return Told(*row) if row else None
+        return [Told(digest, wake) for digest, wake, _ in (rows if rows and rows[0][2] else rows[:1])]
 
     def is_alone_in(self, wake: int) -> bool:
         return len(self._db.rows("SELECT 1 FROM decisions WHERE wake = ? LIMIT 2", wake)) == 1
@@ -211,7 +227,7 @@ class Decisions:
         if not rows:
             return None
         first = self._db.rows(
-            f"""SELECT {EVENT} FROM events e WHERE id IN
+            f"""SELECT {AS_TOLD} FROM events e CROSS JOIN decisions d ON event = id AND cluster = ?2 WHERE id IN
                 (SELECT event FROM {_WAITERS} WHERE {_GROUP} ORDER BY event LIMIT ?5) ORDER BY id""",
             *(state, *group, shown),
         )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database, pack, unpack
-from pulse_actors.store.decisions import WAITING, State
+from pulse_actors.store.decisions import AS_TOLD, WAITING, State
 from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.outbox import DeliveryState
 
@@ -71,7 +71,7 @@ class Ratings(NamedTuple):
 
 
 _JUDGED = f"""SELECT event, d.cluster, state, modules, score, threshold, reason, factors, due,
-    (SELECT id FROM wakes WHERE seq = wake), {EVENT}"""
+    (SELECT id FROM wakes WHERE seq = wake), {AS_TOLD}"""
 
 
 def _judged(row: Any) -> Judged:

@@ -224,6 +224,12 @@ class Outbox:
         """Whether it waits for every one of its sinks."""
         return bool(self._db.value(f"SELECT min(state IN {_UNTAKEN}) FROM deliveries WHERE wake = ?", wake))
 
+    def is_in_line(self, wake: int) -> bool:
+        """Whether a sink that is in the middle of a turn has yet to come to it."""
+        sql = """SELECT 1 FROM deliveries d WHERE wake = ? AND state = 'pending' AND EXISTS
+                 (SELECT 1 FROM deliveries WHERE state IN ('sending', 'open', 'claimed') AND sink = d.sink)"""
+        return bool(self._db.value(sql, wake))
+
     def shortest_line(self, sinks: Collection[str]) -> int:
         """The fewest wakes that any of these sinks has waiting."""
         sql = "SELECT count(*) FROM deliveries WHERE state = 'pending' AND sink = ?"

@@ -54,6 +54,7 @@ MIGRATIONS: Migrations = (
             question TEXT,  -- while it waits
             due REAL,       -- the end of its cooldown
             first_seen REAL,  -- when the first of the changes that it has taken over from was seen
+            is_new INTEGER NOT NULL DEFAULT 0,  -- one of those was the creation, so the agent is told of that
             own INTEGER NOT NULL DEFAULT 0,  -- the agent says that it made this change
             wake INTEGER,
             PRIMARY KEY (event, cluster)

@@ -28,7 +28,7 @@ class _Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         store, status = self.visit.access.store, self.visit.client.status()
         yield GaugeMetricFamily("pulse_running", "Whether the daemon is running.", status["running"])
-        yield CounterMetricFamily("pulse_changes", "Changes seen.", store.journal.last_id())
+        yield CounterMetricFamily("pulse_changes", "Changes seen, and alerts of pulses.", store.journal.last_id())
         yield CounterMetricFamily("pulse_wakes", "Wakes formed.", store.history.wakes_ever())
 
         fates = {fate: status["funnel"][fate] for fate in _FATES}

@@ -117,3 +117,13 @@ def test_an_outcome_can_name_writes_and_teach_nothing(home, bench):
     home.drop("b.pdf")
     assert started.woken() == ["b.pdf"]
     assert started.registry.wake(wake.id)["acted"] is None
+
+
+def test_renaming_what_the_agent_wrote_wakes_nobody(home, bench):
+    started = bench()
+    home.drop("a.pdf")
+    (wake,) = started.settle()
+    started.registry.record_outcome(wake.id, wrote=(path := home.drop("a.pdf", "with the agent's notes")))
+    started.settle()
+    path.rename(home.inbox / "b.pdf")
+    assert started.woken("10m") == []

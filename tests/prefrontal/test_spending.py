@@ -256,3 +256,37 @@ def test_a_small_step_back_of_the_clock_lengthens_neither_a_cap_nor_a_cooldown(h
     started.settle()
     started.emit("a.pdf")
     assert (started.woken("9m"), started.woken("2m")) == ([], ["a.pdf"])
+
+
+@pytest.mark.parametrize(("new_name", "woken"), [("final.pdf", ["final.pdf"]), (None, [])])
+def test_a_wake_in_line_for_a_busy_agent_follows_its_file_though_another_sink_has_it(home, bench, new_name, woken):
+    started = bench(turn="10m")
+    home.drop("a.pdf")
+    started.settle()
+    path = home.drop("b.pdf")
+    assert (started.woken(), home.woken()) == ([], ["a.pdf", "b.pdf"])
+    path.rename(home.inbox / new_name) if new_name else path.unlink()
+    started.settle()
+    assert [os.path.basename(wake.changes[0].location) for wake in started.after("1h")] == woken
+
+
+def test_a_new_file_that_is_saved_again_before_its_wake_is_still_new(home, bench):
+    home.configure(QUIET)
+    started = bench()
+    for content in ("one", "two", "the third"):
+        home.drop("a.pdf", content)
+        started.settle()
+    assert started.registry.status()["held"] == {"until": 1767618000, "reason": "it is quiet hours"}
+    (digest,) = started.after("2h")
+    assert [(change.delta_type, change.features["size_bytes"]) for change in digest.changes] == [("created", 9)]
+    assert started.registry.changes(digest.id) == list(digest.changes)
+
+
+def test_a_waiting_edit_is_not_ended_by_the_arrival_of_its_old_version_elsewhere(home, bench):
+    started, path = bench(), home.drop("a.pdf")
+    started.settle()
+    aside = path.rename(home.path / "aside")
+    home.drop("a.pdf", "an edit")
+    started.settle()
+    aside.rename(home.inbox / "old.pdf")
+    assert started.woken("10m") == ["a.pdf"]

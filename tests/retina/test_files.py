@@ -224,3 +224,35 @@ def test_a_rename_to_a_name_that_does_not_matter_is_a_deletion(home, bench):
     started = bench()
     path.rename(home.inbox / "a.bak")
     assert started.woken() == ["a.pdf"]
+
+
+@pytest.mark.parametrize("while_stopped", [False, True])
+def test_a_name_that_is_used_again_wakes_for_the_new_file_alone(home, bench, while_stopped):
+    home.configure("prefrontal.cooldown = 0\n" + module("m", files='delta_types = "created"'))
+    started, path = bench(), home.drop("scan.pdf")
+    assert started.woken() == ["scan.pdf"]
+    if while_stopped:
+        started.registry.stop()
+    path.rename(home.inbox / "tax.pdf")
+    home.drop("scan.pdf", "the next scan")
+    started.registry.start()
+    assert started.woken() == ["scan.pdf"]
+
+
+def test_a_save_that_keeps_a_backup_is_an_edit(home, bench):
+    home.configure(module("m", files='delta_types = "modified"'))
+    path = home.drop("notes.txt")
+    started = bench()
+    path.rename(home.inbox / "notes.txt.bak")
+    home.drop("notes.txt", "edited")
+    assert started.woken() == ["notes.txt"]
+
+
+def test_renumbering_files_wakes_nobody(home, bench):
+    started = bench()
+    for number in (1, 2, 3):
+        home.drop(f"{number}.pdf", "x" * number)
+    assert len(started.woken()) == 3
+    for number in (3, 2, 1):
+        (home.inbox / f"{number}.pdf").rename(home.inbox / f"{number + 1}.pdf")
+    assert started.woken("10m") == []

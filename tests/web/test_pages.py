@@ -86,7 +86,7 @@ def test_wakes_are_paged_and_may_outnumber_the_heartbeat(past, web):
     shown = [item.id for page in (latest, older) for item in page.css("article")]
     assert shown == [f"wake-{wake.id}" for wake in reversed(run.wakes)]
     assert "scored 0.80, needs 0.65" in web.text("/wakes", "details")
-    assert web.text("/", "#saved dd") == "0 A 30-minute heartbeat would have taken 0, which is 32 fewer"
+    assert web.text("/", "#saved dd") == "0 A 30-minute heartbeat would have taken 0 in the time that Pulse has run"
 
 
 def test_every_kind_of_wake_is_shown_and_can_be_looked_up(home, bench, web):
@@ -116,7 +116,7 @@ def test_a_near_miss_that_a_later_change_superseded_has_no_button(past, web):
     run.emit("gone.txt", "deleted")
     run.settle()
 
-    assert web.text("/near-misses", ".actions") == "It has changed again since. Should have woken"
+    assert web.text("/near-misses", ".actions") == "Changed again since Should have woken"
     assert web.text("/search?q=GONE", ".tag") == "deleted"
     assert "No change has been seen" in web.text("/search?q=%25")
 
