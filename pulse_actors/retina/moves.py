@@ -1,37 +1,31 @@
-"""Pairs the two ends of a move. It keeps size, mtime and content; an inode proves nothing, since it is reused."""
+"""Pairs the two ends of a move. It keeps size, mtime and content; an inode alone proves nothing, being reused."""
 
 import itertools
+import os
 from collections.abc import Iterable
 
-from pulse_actors.retina import disk
 from pulse_actors.store.files import Version
 
 MEMORY = 600.0
 
 
-def _has_lost(path: str, version: Version) -> bool:
-    """Its name may be in use again."""
-    try:
-        return (stat := disk.stat_of(path)) is None or stat[:2] != version.stat[:2]
-    except OSError:
-        return False
-
-
 class Moves:
     def __init__(self) -> None:
-        self._departed: dict[tuple[int, int], dict[str, tuple[bytes | None, float]]] = {}
-        """By size and mtime: the paths that have lately lost such a file, with its digest and the time."""
+        self._departed: dict[tuple[int, int], dict[str, tuple[Version, float]]] = {}
+        """By size and mtime: the paths that have lately lost such a file, with its version and the time."""
         self._targets: dict[str, tuple[str, float]] = {}
 
     def departed(self, path: str, version: Version, now: float) -> None:
-        self._departed.setdefault(version.stat[:2], {})[path] = version.digest, now
+        self._departed.setdefault(version.stat[:2], {})[path] = version, now
 
     def source_of(self, path: str, version: Version, now: float, twins: Iterable[str] = ()) -> str | None:
         """Where the file at `path` came from. `twins` are indexed files like it that may have left unnoticed."""
         departed = self._departed.get(version.stat[:2], {})
-        alike = (source for source, (digest, _) in departed.items() if digest in (None, version.digest))
+        alike = (source for source, (old, _) in departed.items() if old.digest in (None, version.digest))
         for source in itertools.chain(alike, (twin for twin in twins if twin not in self._targets)):
-            if source != path and _has_lost(source, version):
+            # Where the old name is in use again, only the inode tells a move from a copy.
+            kept_inode = source in departed and departed[source][0].stat[3] == version.stat[3]
+            if source != path and (kept_inode or not os.path.lexists(source)):
                 departed.pop(source, None)
                 self._targets[source] = path, now
                 return source

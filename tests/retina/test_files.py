@@ -239,12 +239,13 @@ def test_a_name_that_is_used_again_wakes_for_the_new_file_alone(home, bench, whi
     assert started.woken() == ["scan.pdf"]
 
 
-def test_a_save_that_keeps_a_backup_is_an_edit(home, bench):
+@pytest.mark.parametrize(("keep", "backup"), [(os.rename, "notes.txt.bak"), (shutil.copy2, "old.txt")])
+def test_a_save_that_keeps_a_backup_is_an_edit(home, bench, keep, backup):
     home.configure(module("m", files='delta_types = "modified"'))
     path = home.drop("notes.txt")
     started = bench()
-    path.rename(home.inbox / "notes.txt.bak")
-    home.drop("notes.txt", "edited")
+    keep(path, home.inbox / backup)
+    home.drop("notes.tmp", "edited").replace(path)
     assert started.woken() == ["notes.txt"]
 
 
