@@ -23,6 +23,7 @@ _FAINT = 0.3  # for inputs that the linear part handles better, and that the LST
 # sigmoid(x) is (1 + tanh(x / 2)) / 2, so with its three gates put first and halved, one tanh serves all four.
 _ORDER = np.r_[: 2 * HIDDEN, 3 * HIDDEN : 4 * HIDDEN, 2 * HIDDEN : 3 * HIDDEN]
 _HALVES = np.repeat(np.array([0.5, 0.5, 0.5, 1], np.float32), HIDDEN)
+_HALF = np.array(0.5, np.float32)
 _CHUNK = 128  # windows at a time, which keeps the work in the processor's cache
 
 
@@ -60,8 +61,8 @@ class Lstm:
     def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
         self._input = weights["lstm.weight_ih_l0"]
         self._bias = weights["lstm.bias_ih_l0"] + weights["lstm.bias_hh_l0"]
-        self._hidden = weights["lstm.weight_hh_l0"][_ORDER] * _HALVES[:, None]
-        self._head = weights["head"]
+        self.recurrent = weights["lstm.weight_hh_l0"][_ORDER] * _HALVES[:, None]
+        self.head = weights["head"]
         self.padding: Floats = self._bias[None, _ORDER] * _HALVES
         """The projection of an empty row, which fills a short window from the left."""
 
@@ -75,24 +76,49 @@ class Lstm:
         outputs: list[float] = []
         for start in range(0, len(windows), _CHUNK):
             rows = np.array(windows[start : start + _CHUNK]).T
-            outputs += self._unroll(np.ascontiguousarray(projected.take(rows, 0).transpose(0, 2, 1))).tolist()
+            runs = _Runs(self.recurrent, rows.shape[1])
+            for step in np.ascontiguousarray(projected.take(rows, 0).transpose(0, 2, 1)):
+                runs.advance(step)
+            outputs += (self.head @ runs.hidden).tolist()
         return outputs
 
-    def _unroll(self, steps: Floats) -> Floats:
-        hidden = np.zeros((HIDDEN, steps.shape[2]), np.float32)
-        cell, gates = hidden.copy(), np.empty_like(steps[0])
-        admit, keep, show, fresh = gates.reshape(4, HIDDEN, -1)
-        sigmoids, half = gates[: 3 * HIDDEN], np.array(0.5, np.float32)
-        for step in steps:
-            np.dot(self._hidden, hidden, gates)
-            gates += step
-            np.tanh(gates, gates)
-            sigmoids *= half
-            sigmoids += half
-            cell *= keep
-            fresh *= admit
-            cell += fresh
-            np.tanh(cell, hidden)
-            hidden *= show
-        output: Floats = self._head @ hidden
-        return output
+
+class Relay:
+    """Scores a sliding window in one step for each event, by having a run under way from every place in the window."""
+
+    def __init__(self, lstm: Lstm, size: int) -> None:
+        self._head, self._size = lstm.head, size
+        self._runs, self._oldest = _Runs(lstm.recurrent, size), 0
+
+    def feed(self, projected: Floats) -> float:
+        """The head's output on the last `size` rows that it has been fed."""
+        for row in projected:
+            self._runs.state[:, :, self._oldest] = 0
+            self._runs.advance(row[:, None])
+            self._oldest = (self._oldest + 1) % self._size
+        return float(self._head @ self._runs.hidden[:, self._oldest])
+
+
+class _Runs:
+    """The LSTM's state in several runs, with a column for each."""
+
+    def __init__(self, recurrent: Floats, count: int) -> None:
+        self._recurrent = recurrent
+        self.state = np.zeros((2, HIDDEN, count), np.float32)
+        self.hidden, self._cell = self.state
+        self._gates = np.empty((4 * HIDDEN, count), np.float32)
+        self._parts = self._gates[: 3 * HIDDEN], *self._gates.reshape(4, HIDDEN, -1)
+
+    def advance(self, step: Floats) -> None:
+        gates, hidden, cell = self._gates, self.hidden, self._cell
+        sigmoids, admit, keep, show, fresh = self._parts
+        np.dot(self._recurrent, hidden, gates)
+        gates += step
+        np.tanh(gates, gates)
+        sigmoids *= _HALF
+        sigmoids += _HALF
+        cell *= keep
+        fresh *= admit
+        cell += fresh
+        np.tanh(cell, hidden)
+        hidden *= show

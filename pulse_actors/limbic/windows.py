@@ -6,7 +6,7 @@ import numpy as np
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.limbic.cues import Facts
-from pulse_actors.limbic.sequence import Lstm, encode
+from pulse_actors.limbic.sequence import Lstm, Relay, encode
 from pulse_actors.messages import Window
 
 
@@ -18,6 +18,8 @@ class WindowReader:
         self._numbers: dict[int, int] = {}
         self._facts: list[Facts] = []
         self._projected = lstm.padding
+        self._relay = Relay(lstm, self._size)
+        self._relayed: Window | None = None
 
     def read(self, windows: Sequence[Window]) -> tuple[list[list[Facts]], list[float]]:
         """The facts of each window, and the LSTM's output on it."""
@@ -29,8 +31,15 @@ class WindowReader:
             numbers.update({key: number for number, key in enumerate(new, len(facts) + 1)})
             facts += fresh
         rows = [[numbers[id(event)] for event in window[-size:]] for window in windows]
-        outputs = self._lstm.run(self._projected, [[0] * (size - len(row)) + row for row in rows])
+        padded = [[0] * (size - len(row)) + row for row in rows]
+        outputs = [self._slide(windows[0], padded[0])] if len(rows) == 1 else self._lstm.run(self._projected, padded)
         if len(facts) > 3 * size:
             self._facts, self._projected = facts[-size:], np.concatenate((self._lstm.padding, self._projected[-size:]))
             self._numbers = {id(kept.event): number for number, kept in enumerate(self._facts, 1)}
         return [[facts[number - 1] for number in row] for row in rows], outputs
+
+    def _slide(self, window: Window, rows: list[int]) -> float:
+        """One step if the window follows on from the last that came alone, or else one for each of its places."""
+        before, self._relayed = self._relayed, window
+        follows = before is not None and (*before, window[-1])[-self._size :] == window[-self._size :]
+        return self._relay.feed(self._projected.take(rows[-1:] if follows else rows, 0))

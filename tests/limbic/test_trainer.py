@@ -61,7 +61,9 @@ def test_the_lstm_learns_an_order_of_events_and_numpy_agrees_with_torch(pupil):
     assert np.mean((np.array(scores) >= THRESHOLD) == labels) > 0.9
     assert weights["linear"][GATE] > 0.5
 
-    windows = [*windows, windows[0][-1:], windows[0][-3:]]
+    events = [*windows[1], *windows[2], *windows[3]]
+    sliding = [tuple(events[:end][-8:]) for end in range(1, len(events))]
+    windows = [*windows, windows[0][-3:], *sliding[:12], sliding[11], *sliding[12:16], windows[0][-1:], *sliding[16:]]
     network, matcher = Network(), pupil.cluster.matcher()
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     facts = [[Facts.of(event, matcher.best(event), pupil.cluster.zone) for event in window] for window in windows]
