@@ -229,8 +229,8 @@ def test_misses_from_before_and_after_a_fresh_state_db_both_count(home, bench):
 
 
 def test_a_silenced_kind_that_becomes_useful_comes_back_with_no_miss_reported(home, tmp_path):
-    home.configure(module("m"))
-    events = (file_event(str(home.inbox / f"scan_{n}.pdf"), "created", 1000, 1.8e9 + 7200 * n) for n in range(600))
+    home.configure(module("m", "/scans"))  # a fixed path, since exploration draws its lots from the location
+    events = (file_event(f"/scans/scan_{n}.pdf", "created", 1000, 1.8e9 + 7200 * n) for n in range(600))
     lines = (json.dumps(event.to_dict() | {"useful": number >= 100}) for number, event in enumerate(events))
     (tmp_path / "trace.jsonl").write_text("\n".join(lines))
     home.run("replay", "trace.jsonl", "--decisions", "out.jsonl")
