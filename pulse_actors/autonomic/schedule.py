@@ -53,9 +53,8 @@ class Cron:
         from cronsim import CronSim
 
         fields = _NICKNAMES.get(self.expression.lower(), self.expression)
-        fields = re.sub(
-            r"(?i)(?<!sun)(?<![ ,]0)-sun\b", "-7", fields
-        )  # cronsim reads SUN as 0, even where it ends a range
+        # cronsim reads SUN as 0, even where it ends a range.
+        fields = re.sub(r"(?i)(?<!sun)(?<![ ,]0)-sun\b", "-7", fields)
         return (time.timestamp() for time in CronSim(fields, datetime.fromtimestamp(start, self.zone), reverse))
 
 

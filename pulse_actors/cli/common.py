@@ -28,8 +28,16 @@ config_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def connect(config: Path) -> PulseClient:
-    """A client that closes with the command. A broken edit is no obstacle while the daemon runs on the old version."""
+def connect(config: Path | plan.Plan) -> PulseClient:
+    """A client that closes with the command."""
+    loaded = usable_plan(config) if isinstance(config, Path) else config
+    context = click.get_current_context()
+    context.meta["zone"] = loaded.zone  # the one in which times are shown
+    return context.with_resource(PulseClient(loaded))
+
+
+def usable_plan(config: Path) -> plan.Plan:
+    """A broken edit is no obstacle while the daemon runs on the old version."""
     loaded, problems = plan.read(config)
     if problems:
         if not (config.is_file() and (folder := _state_dir_in_use(loaded))):
@@ -38,9 +46,7 @@ def connect(config: Path) -> PulseClient:
             loaded = dataclasses.replace(loaded, state_dir=folder, state_dir_is_default=False)
         for problem in problems:
             warn(problem)
-    context = click.get_current_context()
-    context.meta["zone"] = loaded.zone  # the one in which times are shown
-    return context.with_resource(PulseClient(loaded))
+    return loaded
 
 
 def _state_dir_in_use(broken: plan.Plan) -> Path | None:

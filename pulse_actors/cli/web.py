@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from pulse_actors import plan
-from pulse_actors.cli.common import config_option, connect, log_to_stderr, say
+from pulse_actors.cli.common import config_option, connect, log_to_stderr, say, usable_plan
 from pulse_actors.errors import InputError
 
 PORT = 8737
@@ -28,4 +27,5 @@ def web(config: Path, port: int) -> None:
         from pulse_actors.web.server import serve
     except ModuleNotFoundError as error:
         raise InputError(f'the dashboard needs {error.name}; install the web extra: pip install ".[web]"') from None
-    serve(connect(config), plan.read(config)[0].state_dir, port, announce=say)
+    loaded = usable_plan(config)
+    serve(connect(loaded), loaded.state_dir, port, announce=say)

@@ -92,18 +92,17 @@ def _summary(verdict: Judged, access: Access) -> str:
 
 def _written_by_pulse(access: Access, plan: Plan, location: str) -> str | None:
     with contextlib.suppress(StoreError):  # which `status` reports
-        for pulse in access.book().list():
+        for pulse in (book := access.book()).list():
             is_log = pulse["type"] == "log" and pulse["state"] != "invalid" and pulse["origin"] != "agent"
-            if is_log and plan.locate(pulse["instruction"].strip(), plan.base) == location:
+            if is_log and plan.locate(book.runner.logs.path_for(pulse["instruction"], by_agent=False)) == location:
                 return f"the pulse {pulse['id']} writes to it"
     return None
 
 
 def _fate_of_wake(wake_id: str | None, access: Access) -> str:
-    wake = access.store.outbox.find(wake_id or "")
-    deliveries = access.store.history.deliveries(wake.seq) if wake else ()
+    deliveries = access.store.history.deliveries(wake_id)
     snags = "; ".join(_SNAGS[each.state].format(each.sink) for each in deliveries if each.state in _SNAGS)
-    if wake and all(each.state in _SNAGS for each in deliveries):
+    if wake_id and all(each.state in _SNAGS for each in deliveries):
         return f"is in wake {wake_id}, which no sink has taken: {snags or 'its route names none'}"
     return f"woke the agent (wake {wake_id})" + (snags and f", but {snags}")
 

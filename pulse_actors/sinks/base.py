@@ -57,7 +57,7 @@ class SinkActor(Pluggable):
     @property
     def stopping(self) -> threading.Event:
         """Set when the sink is asked to stop. A `deliver` that waits should then raise, and will be retried."""
-        return threading.Event() if self.sink_spec.trial else self.actor_context.stopping
+        return self.actor_context.stopping if hasattr(self, "actor_context") else threading.Event()
 
     @final
     def on_begin(self, spec: "SinkSpec") -> None:

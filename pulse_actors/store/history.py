@@ -92,15 +92,15 @@ class History:
     def wakes(self, limit: int, before: int = 2**62) -> list[WakeRecord]:
         """Newest first."""
         rows = self._db.rows(
-            "SELECT seq, body, withdrawn, acted, useful, reply FROM wakes WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+            "SELECT seq, id, body, withdrawn, acted, useful, reply FROM wakes WHERE seq < ? ORDER BY seq DESC LIMIT ?",
             *(before, limit),
         )
         return [
             WakeRecord(
                 *(seq, ScopedQuestion.from_json(body), bool(withdrawn), _flag(acted), _flag(useful), reply),
-                deliveries=self.deliveries(seq),
+                deliveries=self.deliveries(id_),
             )
-            for seq, body, withdrawn, acted, useful, reply in rows
+            for seq, id_, body, withdrawn, acted, useful, reply in rows
         ]
 
     def wake(self, seq: int) -> WakeRecord:
@@ -208,6 +208,7 @@ class History:
             self._db.run("DELETE FROM own_writes WHERE until < ?", before)
         return PAGE in (len(wakes), len(events))
 
-    def deliveries(self, wake: int) -> tuple[DeliveryRecord, ...]:
-        rows = self._db.rows("SELECT sink, state, attempts, error FROM deliveries WHERE wake = ?", wake)
+    def deliveries(self, wake_id: str | None) -> tuple[DeliveryRecord, ...]:
+        sql = "SELECT sink, state, attempts, error FROM deliveries WHERE wake = (SELECT seq FROM wakes WHERE id = ?)"
+        rows = self._db.rows(sql, wake_id)
         return tuple(DeliveryRecord(*row) for row in rows)

@@ -372,3 +372,7 @@ def test_a_short_outage_delays_a_sink_with_limited_tries_only_briefly(bench):
     wakes = [wake_for(started, f"{number}.pdf") for number in range(4)]
     started.after("2m")
     assert received == wakes
+
+
+def test_a_sink_that_its_author_makes_by_hand_is_not_stopping():
+    assert not RecordingSink().stopping.is_set()
