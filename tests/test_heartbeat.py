@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pulse_actors.sinks.prompt import as_prompt
+from pulse_actors.messages.prompt import as_prompt
 from tests.sources import dovecot
 from tests.support import REPOSITORY
 from tests.transport.server import serving

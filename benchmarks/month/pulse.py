@@ -8,7 +8,7 @@ from benchmarks.month.scoring import Turn
 from benchmarks.month.streams import MINUTE, START, Month
 from benchmarks.month.world import World
 from pulse_actors import Outcome, PulseRegistry, ScopedQuestion, SinkActor
-from pulse_actors.sinks.prompt import as_prompt
+from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.testing import VirtualClock
 from tests.transport.server import serving
 

@@ -11,8 +11,8 @@ import click
 from pulse_actors.cli.common import config_option, connect, json_option, say
 from pulse_actors.client.waiting import POLL, why_none_is_ready
 from pulse_actors.messages import ScopedQuestion
+from pulse_actors.messages.prompt import as_prompt, as_text
 from pulse_actors.options import seconds
-from pulse_actors.sinks.prompt import as_prompt, as_text
 
 NOTHING_WAITS = 3
 """The exit status by which a scheduled job knows to skip its agent's turn."""

@@ -16,7 +16,7 @@ from pulse_actors.client import PulseClient, reports
 from pulse_actors.client.api import access_of
 from pulse_actors.client.explaining import plainly
 from pulse_actors.messages.events import EXCERPT, SignalEvent, excerpted
-from pulse_actors.sinks.prompt import excerpt_of, facts_of
+from pulse_actors.messages.prompt import excerpt_of, facts_of
 from pulse_actors.text import count, inline, printable
 
 _Json = dict[str, Any]

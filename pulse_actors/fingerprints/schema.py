@@ -3,15 +3,16 @@
 import re
 import string
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, WrapValidator, model_validator
 
 from pulse_actors.content.about import phrases
 from pulse_actors.fingerprints.rules import Rule
+from pulse_actors.limits import HOUR
 from pulse_actors.messages import Traits
 from pulse_actors.messages.traits import DEFAULT_QUESTION
-from pulse_actors.options import Many, Name, Options, Period, Share
+from pulse_actors.options import Many, Name, Options, Period, Share, seconds
 from pulse_actors.paths import Pattern
 from pulse_actors.sources.files.prior import FilesystemPrior
 from pulse_actors.sources.memory import MemoryPrior
@@ -60,6 +61,15 @@ def _template(template: str) -> str:
     return template
 
 
+def _period_or_false(value: object, _: object) -> float | bool:
+    """A union's own error would list both of its branches."""
+    if value is False:
+        return False
+    if value is True or (length := seconds(value)) <= 0:
+        raise ValueError('should be a length of time such as "4h", or false for no roundups')
+    return length
+
+
 def _custom_source(source: str) -> str:
     if source in BUILT_IN_TRAITS:
         raise ValueError(f"{source!r} is a built-in source; choose another name")
@@ -67,6 +77,9 @@ def _custom_source(source: str) -> str:
 
 
 SourceName = Annotated[Name, AfterValidator(_custom_source)]
+Within = Annotated[
+    Period | Literal[False], WrapValidator(_period_or_false, json_schema_input_type=str | float | Literal[False])
+]
 About = Annotated[str, Field(max_length=1000), AfterValidator(_about)]
 Template = Annotated[str, Field(max_length=20_000), AfterValidator(_template)]
 
@@ -105,6 +118,10 @@ class Fingerprint(Options):
     always: Many[Pattern] = ()
     read: bool | None = None
     """As it was written; `reads` has the default applied."""
+    within: Within = 4.0 * HOUR
+    """The longest that a change under the threshold waits for a roundup. With false, it never goes."""
+    every: Period | None = None
+    """The module wakes its agent at most this often. Urgent changes pass."""
     expect_every: Period | None = None
     """The module is woken once if one of its sources has had nothing for this long."""
     sources: Many[SourceName] = Field((), exclude=True)

@@ -31,6 +31,8 @@ _DELTA_CODES = {"created": 1.0, "tick": 0.75, "modified": 0.5, "deleted": 0.0}
 _SOURCE_CODES = {"filesystem": 1.0, "time": 0.5, "memory": 0.25, "network": 0.0}
 _TIME_FEATURES = ("hour_sin", "hour_cos", "dow_sin", "dow_cos", "minutes_since_last_activation")
 _NUMERIC_FEATURES = (*_TIME_FEATURES, "size_bytes", "directory_depth")
+_SENDER_FEATURES = ("from", "sender", "author")
+_SITE = re.compile(r"https?://(?:[^/?#]*@)?([^/?#:]+)")
 _WORD = re.compile(r"[^\W_]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _YEAR_3000 = 32_503_680_000
@@ -55,6 +57,8 @@ class SignalEvent:
     text: str | None = None
     version: str | None = None
     """An event with the source, location and version of one that was recorded earlier is dropped."""
+    quiet: bool = False
+    """It says how an item now stands, and is no news. It wakes nobody, but waiting wakes and follow-ups heed it."""
 
     def to_feature_vector(self) -> NDArray[np.float32]:
         """Sixteen slots: magnitude, delta type, source, five for a tick, three for a file and five reserved."""
@@ -72,7 +76,8 @@ class SignalEvent:
         return np.array(slots, dtype=np.float32)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        """Plain JSON. `quiet` is there only if it is true."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "quiet" or self.quiet}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> SignalEvent:
@@ -92,13 +97,24 @@ class SignalEvent:
         magnitude = _number(data, "magnitude", 0, 1, "a number from 0 to 1")
         timestamp = _number(data, "timestamp", 0, _YEAR_3000, "seconds since 1970")
         words = _text("title", data.get("title"), MAX_TITLE), _text("text", data.get("text"), MAX_TEXT), version
-        return cls(data["source"], data["location"], data["delta_type"], magnitude, timestamp, features, *words)
+        if not isinstance(quiet := data.get("quiet", False), bool):
+            raise InputError("an event's quiet should be true or false")
+        return cls(data["source"], data["location"], data["delta_type"], magnitude, timestamp, features, *words, quiet)
 
 
 def repeats(event: SignalEvent) -> int:
     """How many times the thing happened, for a source whose events are counted."""
     count = event.features.get("count")
     return count if isinstance(count, int) and count > 0 else 1
+
+
+def sender_of(event: SignalEvent) -> str | None:
+    """Who wrote the item, if its features say so, or else the site that it is on."""
+    for name in _SENDER_FEATURES:
+        if isinstance(sender := event.features.get(name), str) and sender:
+            return sender
+    site = _SITE.match(event.location)
+    return site[1] if site else None
 
 
 def _text(name: str, value: object, limit: int) -> str | None:

@@ -1,6 +1,9 @@
 """What a source declares about its events, so that no later stage has to ask which source it is."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pulse_actors.messages.events import SignalEvent
 
 DEFAULT_QUESTION = "There is a {change}. Does {module} need to act on it?"
 
@@ -29,5 +32,12 @@ class Traits:
     """The same few locations change again and again, so the model learns the order in which they do."""
     monitor: bool = False
     """Events are a program's messages, as in a log. Labels quieten only the very kinds of message that were rated."""
-    learn_features: bool = True
-    """Whether the model learns from `features`."""
+    alarm: bool | str = False
+    """Events are reminders or outages, which an agent's outcomes never delay. A name marks those with that feature."""
+    learn_features: bool | Sequence[str] = True
+    """Whether the model learns from `features`, or the names of those that mean something."""
+    leanings: Mapping[str, Mapping[str, float]] = field(default_factory=dict, hash=False)
+    """What a feature's value adds to the log-odds before anything is learned, as in `{"bulk": {"true": -2.0}}`."""
+
+    def is_alarm(self, event: SignalEvent) -> bool:
+        return self.alarm in event.features if isinstance(self.alarm, str) else self.alarm

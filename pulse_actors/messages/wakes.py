@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
@@ -11,7 +11,7 @@ from pulse_actors.errors import InputError
 from pulse_actors.messages.events import SignalEvent
 from pulse_actors.text import count
 
-WakeKind = Literal["change", "explore", "digest", "pulse"]
+WakeKind = Literal["change", "roundup", "explore", "digest", "pulse"]
 
 MAX_COST = 1_000_000
 
@@ -59,6 +59,13 @@ class ScopedQuestion:
         asker = self.pulse_id or ", ".join(self.candidates)
         return f"{'urgent ' * self.urgent}wake {self.id} for {asker} ({count(self.change_count, 'change')})"
 
+    @property
+    def prompt(self) -> str:
+        """All that an agent should be given: the question, what the changes say, and the wake's id."""
+        from pulse_actors.messages.prompt import as_prompt
+
+        return as_prompt(self)
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
             "candidates": list(self.candidates),
@@ -95,6 +102,8 @@ class Outcome:
     reply: str | None = None
     cost_usd: float | None = None
     """What the agent's turn cost, in US dollars."""
+    mattered: Sequence[int | str] | None = None
+    """The wake's changes that deserved attention, by number from 1 or by location. None if the agent didn't say."""
 
     def __post_init__(self) -> None:
         wrote = (self.wrote,) if isinstance(self.wrote, str | os.PathLike) else tuple(self.wrote or ())
@@ -108,6 +117,17 @@ class Outcome:
         if isinstance(cost, bool) or not isinstance(cost, int | float) or not 0 <= cost <= MAX_COST:
             raise InputError(f"an outcome's cost_usd should be a number from 0 to {MAX_COST:,}")
         object.__setattr__(self, "wrote", tuple(map(os.fspath, wrote)))
+        if self.mattered is not None:
+            object.__setattr__(self, "mattered", _checked_mattered(self.mattered))
+
+
+def _checked_mattered(given: object) -> tuple[int | str, ...]:
+    names = [given] if isinstance(given, int | str | os.PathLike) else given
+    if isinstance(names, Iterable) and not isinstance(names, Mapping | bytes):
+        names = [os.fspath(name) if isinstance(name, os.PathLike) else name for name in names]
+        if all(isinstance(name, int | str) and not isinstance(name, bool) for name in names):
+            return tuple(names)
+    raise InputError("an outcome's mattered should be a list of numbers or locations")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

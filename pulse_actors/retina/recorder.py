@@ -2,7 +2,8 @@
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from pulse_actors.fingerprints import Matcher
@@ -11,6 +12,7 @@ from pulse_actors.retina.numbers import with_previous_numbers
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
 from pulse_actors.store.journal import Observation
+from pulse_actors.store.labels import Label
 
 
 class Recorder:
@@ -46,6 +48,16 @@ class Recorder:
         with self.recording() as observations:
             observations.append(Observation(event))
 
+    def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None:
+        """Label the latest news at each event's location. An item that was never news is journaled quietly for that."""
+        journal, now = self.store.journal, self._now()
+        with self.store.transaction(durable=True):
+            for event, useful in verdicts:
+                if not (event_id := journal.latest_news(event.source, event.location)):
+                    (event_id,) = journal.append([Observation(replace(event, quiet=True))], now)
+                keys = [(event_id, cluster) for cluster in self.matcher.clusters(event)]
+                self.store.labels.give(keys, Label("behaviour", useful, 1.0, now))
+
     def pass_on(self, event: SignalEvent) -> None:
         """Announce an event that is not worth keeping unless it leads to a wake."""
         self._announce([Change(None, event, self.matcher.clusters(event))])
@@ -66,7 +78,9 @@ class Recorder:
         observations = list(with_previous_numbers(observations, self.store.journal, self.matcher))
         ids = self.store.journal.append(observations, now)
         changes = [
-            Change(id_, o.event, self.matcher.clusters(o.event)) for id_, o in zip(ids, observations, strict=True)
+            Change(id_, o.event, self.matcher.clusters(o.event))
+            for id_, o in zip(ids, observations, strict=True)
+            if not o.event.quiet
         ]
         self.store.journal.route(changes, now)
         for source in {change.event.source for change in changes}:

@@ -13,10 +13,10 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from pulse_actors.errors import RetryLater, StoreError
 from pulse_actors.messages import Outcome, ScopedQuestion
+from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.options import Count, Folder, Many, Period, absolute
 from pulse_actors.sinks import transcripts
 from pulse_actors.sinks.base import SinkActor
-from pulse_actors.sinks.prompt import as_prompt
 from pulse_actors.transport import process
 
 log = logging.getLogger(__name__)

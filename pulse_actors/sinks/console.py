@@ -3,8 +3,8 @@
 import sys
 
 from pulse_actors.messages import ScopedQuestion
+from pulse_actors.messages.prompt import as_text
 from pulse_actors.sinks.base import SinkActor
-from pulse_actors.sinks.prompt import as_text
 
 
 class ConsoleSink(SinkActor):

@@ -9,11 +9,11 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from pulse_actors.messages import Outcome, ScopedQuestion
+from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.options import Period
 from pulse_actors.sinks import replies
 from pulse_actors.sinks.base import SinkActor
 from pulse_actors.sinks.posting import Url, post
-from pulse_actors.sinks.prompt import as_prompt
 from pulse_actors.transport.http import HttpError
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ import re
 import time
 
 from pulse_actors.messages import Outcome, ScopedQuestion
+from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.options import Period
 from pulse_actors.sinks import replies
 from pulse_actors.sinks.base import SinkActor
 from pulse_actors.sinks.posting import Url, post
-from pulse_actors.sinks.prompt import as_prompt
 from pulse_actors.transport.signatures import SigningSecret, sign
 
 _HERMES_REFERENCE = re.compile(r"(?<![\w/])@(?=(?:file|folder|git|url):|(?:diff|staged)\b)")

@@ -46,6 +46,8 @@ class Recorder(Protocol):
         self, *, durable: bool = False, silent: bool = False
     ) -> AbstractContextManager[list[Observation]]: ...
 
+    def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None: ...
+
     def pass_on(self, event: SignalEvent) -> None: ...
 
 
@@ -129,18 +131,29 @@ class SourceActor(Pluggable):
         delta_type: str = "created",
         magnitude: float = 1.0,
         timestamp: float | None = None,
+        quiet: bool = False,
     ) -> SignalEvent:
         """An event of this source. Its timestamp is the present unless one is given.
 
         Without a version, an event that the previous poll made too keeps that one's timestamp, and so is a repeat.
         """
         version = None if version is None else str(version)
-        event = SignalEvent(self.name, location, delta_type, magnitude, 0, dict(features or {}), title, text, version)
+        features = dict(features or {})
+        event = SignalEvent(self.name, location, delta_type, magnitude, 0, features, title, text, version, quiet)
         if timestamp is None:
             timestamp = self.actor_context.clock.now()
             if version is None and self.__is_polling():
                 timestamp = self.__progress.first_seen(_identity(event).hex(), timestamp)
         return replace(event, timestamp=timestamp)
+
+    def gone(self, location: str) -> SignalEvent:
+        """An event that says that an item is dealt with or no longer there. What waits about it is dropped."""
+        return self.event(location, delta_type="deleted", quiet=True)
+
+    def label(self, *verdicts: tuple[SignalEvent, bool]) -> None:
+        """Teach the models whether each item was useful, as shown by what its owner did with it."""
+        checked = [(SignalEvent.from_dict(event.to_dict()), useful) for event, useful in verdicts]
+        self.source_spec.recorder.label(checked)
 
     @final
     def emit(
@@ -314,7 +327,9 @@ class SourceActor(Pluggable):
 
 
 def _identity(event: SignalEvent) -> bytes:
-    return hashlib.blake2b(ascii(event).encode(), digest_size=16).digest()
+    # The hashes are stored, so what is hashed stays as it was before events could be quiet.
+    written = ascii(event).replace(", quiet=False)", ")")
+    return hashlib.blake2b(written.encode(), digest_size=16).digest()
 
 
 async def _until_set(stopping: threading.Event, work: Awaitable[object]) -> object:

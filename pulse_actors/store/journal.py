@@ -8,7 +8,7 @@ from pulse_actors.messages import Change, SignalEvent, Window
 from pulse_actors.store.database import Database, pack, unpack
 
 EVENT = """e.source, e.location, e.delta_type, e.magnitude, e.timestamp, e.features, e.title,
-    (SELECT text FROM texts WHERE texts.event = e.id), e.version"""
+    (SELECT text FROM texts WHERE texts.event = e.id), e.version, e.quiet"""
 PAGE = 500
 SEEN_AGAIN = 86_400
 """The time at which an item was last seen is written at most this often."""
@@ -16,8 +16,9 @@ SEEN_AGAIN = 86_400
 
 def event_from(row: Sequence[Any]) -> SignalEvent:
     """The event whose `EVENT` columns end the row."""
-    source, location, delta_type, magnitude, timestamp, features, *words = row[-9:]
-    return SignalEvent(source, unpack(location), delta_type, magnitude, timestamp, json.loads(features), *words)
+    source, location, delta_type, magnitude, timestamp, features, title, text, version, quiet = row[-10:]
+    rest = json.loads(features), title, text, version, bool(quiet)
+    return SignalEvent(source, unpack(location), delta_type, magnitude, timestamp, *rest)
 
 
 class Observation(NamedTuple):
@@ -43,13 +44,13 @@ class Journal:
             rows = [
                 (
                     *(id_, e.source, pack(e.location), e.delta_type, e.magnitude, e.timestamp, json.dumps(e.features)),
-                    *(e.title, e.version, digest, subject, origin, now),
+                    *(e.title, e.version, e.quiet, digest, subject, origin, now),
                 )
                 for id_, (e, digest, subject, origin, _) in enumerate(observations, first)
             ]
             self._db.run_many(
                 """INSERT INTO events (id, source, location, delta_type, magnitude, timestamp, features, title, version,
-                   digest, subject, origin, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                   quiet, digest, subject, origin, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 rows,
             )
             texts = ((id_, each.event.text) for id_, each in enumerate(observations, first) if each.event.text)
@@ -109,6 +110,13 @@ class Journal:
             *(pack(location), deletions),
         )
         return (row[0], event_from(row)) if row else None
+
+    def latest_news(self, source: str, location: str) -> int | None:
+        """The id of the last event at a location that was news, or else of the last quiet one that is no deletion."""
+        sql = """SELECT id FROM events WHERE location = ? AND source = ? AND delta_type != 'deleted'
+                 ORDER BY quiet, id DESC LIMIT 1"""
+        event_id: int | None = self._db.value(sql, pack(location), source)
+        return event_id
 
     def latest_of(self, source: str, count: int) -> list[SignalEvent]:
         """The last event at each of a source's newest locations, oldest first, unless that event is a deletion."""

@@ -37,6 +37,7 @@ each start.
 """
 
 from pulse_actors.store.database import Migrations
+from pulse_actors.store.migrations import labels, notices, roundups, sources
 
 MIGRATIONS: Migrations = (
     (
@@ -185,4 +186,5 @@ MIGRATIONS: Migrations = (
         "CREATE INDEX decisions_batching ON decisions (cluster) WHERE state = 'batching'",
         "CREATE INDEX decisions_explored ON decisions (cluster, at) WHERE kind = 'explore'",
     ),
+    (*sources.STATEMENTS, *labels.STATEMENTS, *roundups.STATEMENTS, *notices.STATEMENTS),
 )

@@ -14,6 +14,7 @@ from pulse_actors.store.files import FileIndex
 from pulse_actors.store.held_back import HeldBack
 from pulse_actors.store.history import History
 from pulse_actors.store.journal import Journal
+from pulse_actors.store.labels import Labels
 from pulse_actors.store.marks import Marks, Requests
 from pulse_actors.store.outbox import Outbox
 from pulse_actors.store.own_writes import OwnWrites
@@ -50,6 +51,7 @@ class Store:
         self.outbox = Outbox(self.db)
         self.own_writes = OwnWrites(self.db)
         self.requests = Requests(self.db)
+        self.labels = Labels(self.db, self.requests)
         self.marks = Marks(self.db)
         self.spending = Spending(self.db, self.marks)
         self.held_back = HeldBack(self.marks)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from pulse_actors import ScopedQuestion, SignalEvent
 from pulse_actors.fingerprints import Cluster, Fingerprint
+from pulse_actors.messages.prompt import MAX_CHARACTERS, as_prompt
 from pulse_actors.prefrontal.questions import ask
-from pulse_actors.sinks.prompt import MAX_CHARACTERS, as_prompt
 from tests.support import JSONL
 
 MAIL = 'retina.tick = "1d"\n[[modules]]\nmodule_id = "m"\nsources = ["s"]\n'

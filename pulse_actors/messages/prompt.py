@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pulse_actors.messages import ScopedQuestion, SignalEvent
-from pulse_actors.messages.events import MAX_TEXT
+from pulse_actors.messages.events import MAX_TEXT, SignalEvent
+from pulse_actors.messages.wakes import ScopedQuestion
 from pulse_actors.text import inline, plain_value, printable_lines
 
 MAX_CHARACTERS = 60_000

@@ -1,0 +1,3 @@
+"""What the person is told."""
+
+STATEMENTS: tuple[str, ...] = ()

@@ -1,0 +1,3 @@
+"""Roundups and follow-ups."""
+
+STATEMENTS: tuple[str, ...] = ()
