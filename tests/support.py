@@ -1,5 +1,7 @@
 """What the tests share: a folder to work in, an embedded topology in virtual time, and the real program."""
 
+import contextlib
+import gc
 import itertools
 import json
 import os
@@ -10,13 +12,18 @@ import sys
 import time
 from pathlib import Path
 
+from click.testing import CliRunner
+
 from pulse_actors import PulseRegistry
+from pulse_actors.cli.commands import program
 from pulse_actors.client.api import access_of
 from pulse_actors.messages import file_event
 from pulse_actors.testing import RecordingSink, VirtualClock, drain
 
 REPOSITORY = Path(__file__).parents[1]
 PROGRAM = [sys.executable, "-m", "pulse_actors"]
+NEED_A_PROCESS = {"run", "-c", "mcp", "web", "schema"}
+"""These commands take over their process, or import every installed plugin into it."""
 QUESTION = "A new file appeared at {location}. Is this file related to a course assignment or homework?"
 HOMEWORK = f"""
 [[modules]]
@@ -77,6 +84,18 @@ watch_directories = ["{folder}"]
 """
 
 
+def invoke(words, folder):
+    """Run a command in this process, and undo what it does to the process."""
+    interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        with contextlib.chdir(folder):
+            result = CliRunner().invoke(program, words, catch_exceptions=False, prog_name="pulse-actors")
+    finally:
+        signal.signal(signal.SIGINT, interrupt)
+        gc.unfreeze()
+    return subprocess.CompletedProcess(words, result.exit_code, result.stdout, result.stderr)
+
+
 class Home:
     def __init__(self, path):
         self.path = path
@@ -96,11 +115,18 @@ class Home:
         path.write_text(f"content {next(self._serial)}" if content is None else content)
         return path
 
-    def run(self, *arguments, status=0, **options):
-        """The real program's result. It must exit with `status`, and print no traceback."""
-        done = subprocess.run(
-            [*PROGRAM, *map(str, arguments)], cwd=self.path, capture_output=True, text=True, check=False, **options
-        )
+    def run(self, *arguments, status=0, process=False, **options):
+        """A command's result. It must exit with `status`, and print no traceback.
+
+        It runs in this process, which saves the imports. It gets a process of its own if it needs one, if there are
+        `options` for `subprocess.run`, or with `process=True`.
+        """
+        words = [str(argument) for argument in arguments]
+        if process or options or not words or words[0] in NEED_A_PROCESS:
+            options |= {"cwd": self.path, "capture_output": True, "text": True}
+            done = subprocess.run([*PROGRAM, *words], check=False, **options)
+        else:
+            done = invoke(words, self.path)
         assert "Traceback" not in done.stderr
         assert done.returncode == status, done.stderr
         return done
