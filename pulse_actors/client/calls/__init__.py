@@ -1,0 +1,1 @@
+"""The methods of `PulseClient`, one job a file."""
