@@ -59,13 +59,22 @@ class Matcher:
         """The clusters with a module that watches the event."""
         return tuple({watcher.module.cluster_name: None for watcher in self._watchers(event)})
 
+    def following(self, event: SignalEvent) -> tuple[str, ...]:
+        """The clusters with a module that watches the event and has a rule with a date. Only they need a quiet one."""
+        modules = (watcher.module for watcher in self._watchers(event))
+        return tuple({module.cluster_name: None for module in modules if module.follows_up})
+
+    def matches(self, event: SignalEvent) -> list[Match]:
+        """What each module that watches the event makes of it."""
+        return [self._match(watcher, event) for watcher in self._watchers(event)]
+
     def best(self, event: SignalEvent, adjust: Callable[[Match], Match] | None = None) -> tuple[Match, ...]:
         """The module with the highest prior, then the deepest folder; several if they tie; none if none watches.
 
         Rules come first. Every module whose rule says to wake is chosen, and one whose rule says to ignore comes last.
         `adjust` revises the other matches before they are compared. The model uses it to apply `about`.
         """
-        matches = [self._match(watcher, event) for watcher in self._watchers(event)]
+        matches = self.matches(event)
         if adjust:
             matches = [match if match.ruled else adjust(match) for match in matches]
         if len(matches) < 2:
@@ -100,14 +109,19 @@ class Matcher:
             prior, reason = OFF_HOURS_PRIOR, f"{reason}, outside active hours"
         always = asked and bool(module.always) and is_at(module.always, event.location, place)
         match = Match(module.module_id, relevance, prior, len(place), always, active, reason)
-        if not (ruling := first_ruling(module.rules, module.module_id, event, place)):
+        if not (ruling := first_ruling(module.rules, module.module_id, event, place, self.zone)):
             return match
         ruled = match._replace(ruled=ruling.action, reason=ruling.reason)
         if ruling.action == "ignore":
             return ruled._replace(relevance="irrelevant", prior=PRIORS["irrelevant"], always=False)
         # No rule wakes for a kind of change that the module did not ask for, or for a tick when nothing is due.
-        return ruled._replace(always=True) if asked or relevance == "relevant" else match
+        if not (asked or relevance == "relevant"):
+            return match
+        if follow_up := ruling.follow_up:
+            # A change whose date can't be read goes in a roundup, so that it isn't lost.
+            return ruled._replace(ruled="later" if follow_up.due is None else "due", follow_up=follow_up, always=False)
+        return ruled._replace(always=ruling.action != "later")
 
 
-def _rank(match: Match) -> tuple[bool, bool, float, int]:
-    return match.always, match.fits_about, match.prior, match.depth
+def _rank(match: Match) -> tuple[bool, bool, bool, float, int]:
+    return match.always, match.fits_about, match.relevance == "relevant", match.prior, match.depth

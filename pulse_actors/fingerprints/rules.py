@@ -9,6 +9,7 @@ import math
 import os
 import unicodedata
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
@@ -16,11 +17,12 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pulse_actors import regexes
+from pulse_actors.fingerprints.dates import read_date
 from pulse_actors.messages import SignalEvent
-from pulse_actors.messages.scores import Action
-from pulse_actors.options import Many, Name, Options
+from pulse_actors.messages.scores import Action, FollowUp
+from pulse_actors.options import Duration, Many, Name, Options
 from pulse_actors.paths import Pattern, compiled
-from pulse_actors.text import printable
+from pulse_actors.text import inline, plain_value, printable, span
 
 PREVIOUS = "previous_"
 """The feature `previous_value` holds the number that `value` had before, and so on for other names."""
@@ -84,6 +86,22 @@ _Globs = Annotated[
     BeforeValidator(_globs, json_schema_input_type=str | bool | float | list[str | bool | float]),
 ]
 _Line = Annotated[float, Field(strict=True)]
+_CHANGE = ""
+"""Stands where a feature's name would, for a delay that counts from the change itself."""
+
+
+def _delay(value: object) -> object:
+    if isinstance(value, dict) and len(value) != 1:
+        raise ValueError('should name one feature that holds a date, as in { due = "1d" }')
+    return value if isinstance(value, dict) else {_CHANGE: value}
+
+
+def _from_a_feature(value: object) -> object:
+    return _delay(value if isinstance(value, dict) else {})
+
+
+_After = Annotated[dict[str, Duration], BeforeValidator(_delay, json_schema_input_type=Duration | dict[str, Duration])]
+_Before = Annotated[dict[Name, Duration], BeforeValidator(_from_a_feature)]
 
 
 class Rule(Options):
@@ -97,9 +115,15 @@ class Rule(Options):
     features: dict[Name, _Globs] = Field(default_factory=dict)
     below: dict[Name, _Line] = Field(default_factory=dict)
     above: dict[Name, _Line] = Field(default_factory=dict)
+    after: _After | None = None
+    before: _Before | None = None
 
     @model_validator(mode="after")
     def _can_match(self) -> Self:
+        if self.after and self.before:
+            raise ValueError("give after or before, not both")
+        if self.is_dated and self.then == "ignore":
+            raise ValueError('after and before say when a change goes, so they make no sense with then = "ignore"')
         for name in self.below.keys() & self.above.keys():
             if self.below[name] <= self.above[name]:
                 raise ValueError(
@@ -111,7 +135,7 @@ class Rule(Options):
     @property
     def conditions(self) -> str:
         """The conditions in a few words, such as `contains "overdue", below value 300`. Empty if it has none."""
-        given = self.model_dump(exclude={"then", "features", "below", "above"}, exclude_none=True)
+        given = self.model_dump(include={"source", "location", "contains", "matches"}, exclude_none=True)
         lists = {key: [value] if isinstance(value, str) else value for key, value in given.items()}
         words = [f"{key} {_either(values)}" for key, values in lists.items()]
         words += [f"{name} is {_either(globs)}" for name, globs in self.features.items()]
@@ -124,6 +148,33 @@ class Rule(Options):
         """The features that it compares with a line."""
         return {*self.below, *self.above}
 
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.after or self.before)
+
+    @property
+    def dates(self) -> set[str]:
+        """The features that it reads a date from."""
+        return {*(self.after or self.before or ())} - {_CHANGE}
+
+    def follow_up(self, event: SignalEvent, zone: tzinfo) -> FollowUp | None:
+        """When a dated rule makes the item due. None if the item has gone, or has no such date."""
+        ((name, length),) = (self.after or self.before or {}).items()
+        if event.delta_type in ("deleted", "tick"):
+            return None
+        if name == _CHANGE:
+            return FollowUp(self.then, event.timestamp + length, f"no change for {span(length)}")
+        try:
+            date = read_date(event.features.get(name), zone)
+        except ValueError:
+            written = inline(plain_value(event.features[name]), 60)
+            return FollowUp(self.then, None, f"its {name}, {written}, can't be read as a date")
+        if date is None:
+            return None
+        if self.after:
+            return FollowUp(self.then, date + length, f"its {name} is at least {span(length)} ago")
+        return FollowUp(self.then, date - length, f"its {name} is at most {span(length)} away")
+
     def applies_to(self, source: str) -> bool:
         return not self.source or source in self.source
 
@@ -134,7 +185,7 @@ class Rule(Options):
             self.applies_to(event.source)
             and (not self.location or is_at(self.location, event.location, place))
             and all(_has(event.features.get(name), globs) for name, globs in self.features.items())
-            and (not self.numbers or (self._is_past(event, "") and not self._is_past(event, PREVIOUS)))
+            and (not self.numbers or self._numbers_hold(event))
             and (
                 not self.contains
                 or any(_folded(part) in text for text in map(_folded, texts) for part in self.contains)
@@ -145,6 +196,10 @@ class Rule(Options):
             return True
         found = {_search(self.matches, text) for text in texts}
         return True if True in found else None if None in found else False
+
+    def _numbers_hold(self, event: SignalEvent) -> bool:
+        """A dated rule asks where the numbers stand, and any other whether they have just got there."""
+        return self._is_past(event, "") and (self.is_dated or not self._is_past(event, PREVIOUS))
 
     def _is_past(self, event: SignalEvent, prefix: str) -> bool:
         """Whether each number is past its line. One that is missing is not, so the first ever seen can cross."""
@@ -168,9 +223,10 @@ def _has(feature: object, globs: Sequence[str]) -> bool:
 class Ruling(NamedTuple):
     action: Action
     reason: str
+    follow_up: FollowUp | None = None
 
 
-def first_ruling(rules: Sequence[Rule], module_id: str, event: SignalEvent, place: str) -> Ruling | None:
+def first_ruling(rules: Sequence[Rule], module_id: str, event: SignalEvent, place: str, zone: tzinfo) -> Ruling | None:
     """What the first rule that matches says.
 
     If a rule can't be tested in time, the change wakes the agent: a later rule might ignore it, and it would be lost.
@@ -178,6 +234,13 @@ def first_ruling(rules: Sequence[Rule], module_id: str, event: SignalEvent, plac
     for number, rule in enumerate(rules, 1):
         if (holds := rule.holds(event, place)) is None:
             return Ruling("wake", f"the regular expression in rule {number} of {module_id} took too long, so it wakes")
-        if holds:
-            return Ruling(rule.then, f"rule {number} of {module_id} says {rule.then}: {rule.conditions or 'all else'}")
+        if not holds:
+            continue
+        says = f"rule {number} of {module_id} says {rule.then}"
+        if not rule.is_dated:
+            return Ruling(rule.then, f"{says}: {rule.conditions or 'all else'}")
+        if follow_up := rule.follow_up(event, zone):
+            return Ruling(
+                rule.then, f"{says}: {', '.join(filter(None, (rule.conditions, follow_up.words)))}", follow_up
+            )
     return None

@@ -179,6 +179,11 @@ class Fingerprint(Options):
         return tuple(side["value"] for rule in self.rules for side in (rule.below, rule.above) if "value" in side)
 
     @property
+    def follows_up(self) -> bool:
+        """Whether it has a rule with `after` or `before`."""
+        return any(rule.is_dated for rule in self.rules)
+
+    @property
     def cluster_name(self) -> str:
         return self.cluster or self.module_id
 

@@ -6,7 +6,17 @@ from typing import Literal, NamedTuple
 from pulse_actors.messages.events import SignalEvent, Window
 
 Relevance = Literal["relevant", "unlisted", "irrelevant"]
-Action = Literal["wake", "urgent", "ignore"]
+Action = Literal["wake", "urgent", "later", "ignore"]
+
+
+class FollowUp(NamedTuple):
+    """What a rule with `after` or `before` makes of an item."""
+
+    then: Action
+    due: float | None
+    """None if the item's date can't be read."""
+    words: str
+    """Why it is due, such as `no change for 3 days`, or what is wrong with its date."""
 
 
 class Match(NamedTuple):
@@ -24,8 +34,9 @@ class Match(NamedTuple):
     reason: str
     fits_about: bool = False
     """Whether the module has an `about` that the event fits, which puts it ahead of a module that takes everything."""
-    ruled: Action | None = None
+    ruled: Action | Literal["due"] | None = None
     """What the module's first matching rule says. `reason` then names the rule."""
+    follow_up: FollowUp | None = None
 
 
 class Factor(NamedTuple):

@@ -78,13 +78,14 @@ class Recorder:
         observations = list(with_previous_numbers(observations, self.store.journal, self.matcher))
         ids = self.store.journal.append(observations, now)
         changes = [
-            Change(id_, o.event, self.matcher.clusters(o.event))
+            Change(id_, o.event, (self.matcher.following if o.event.quiet else self.matcher.clusters)(o.event))
             for id_, o in zip(ids, observations, strict=True)
-            if not o.event.quiet
         ]
         self.store.journal.route(changes, now)
-        for source in {change.event.source for change in changes}:
+        changes = [change for change in changes if change.clusters or not change.event.quiet]
+        news = [change.event for change in changes if not change.event.quiet]
+        for source in {event.source for event in news}:
             self.store.sightings.note_item(source, now)
-        for module, source in {(m, c.event.source) for c in changes for m in self.matcher.expecting(c.event)}:
+        for module, source in {(m, event.source) for event in news for m in self.matcher.expecting(event)}:
             self.store.sightings.note_heard(module, source, now)
         return changes
