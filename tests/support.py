@@ -22,8 +22,8 @@ from pulse_actors.testing import RecordingSink, VirtualClock, drain
 
 REPOSITORY = Path(__file__).parents[1]
 PROGRAM = [sys.executable, "-m", "pulse_actors"]
-NEED_A_PROCESS = {"run", "-c", "mcp", "web", "schema"}
-"""These commands take over their process, or import every installed plugin into it."""
+NEED_A_PROCESS = {"run", "-c", "mcp", "web", "next", "schema"}
+"""These commands take over their process or its streams, or import every installed plugin into it."""
 QUESTION = "A new file appeared at {location}. Is this file related to a course assignment or homework?"
 HOMEWORK = f"""
 [[modules]]
