@@ -19,5 +19,15 @@ def _model(written: str, info: ValidationInfo) -> str:
     return written
 
 
+def _language(written: str) -> str:
+    import snowballstemmer
+
+    known = [name for name in snowballstemmer.algorithms() if "porter" not in name]
+    if written.lower() not in known:
+        raise ValueError(f"there is no stemmer for {written!r}; leave it out, or choose one of {', '.join(known)}")
+    return written.lower()
+
+
 class ContentOptions(Options):
     encoder: Annotated[Name, AfterValidator(_model)] | None = None
+    language: Annotated[Name, AfterValidator(_language)] | None = None

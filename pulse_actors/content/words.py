@@ -6,6 +6,7 @@ languages that they were not written for.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -67,6 +68,12 @@ def words(text: str) -> list[str]:
         elif len(word := spaced or katakana or hiragana) > 1 and word not in STOP_WORDS:
             found.append(word)
     return found
+
+
+def spans_of(text: str, wanted: Iterable[str], language: str | None = None) -> list[tuple[int, int]]:
+    """Where the text has a form of one of these words, as the start and end of each."""
+    stems = {stem(word) for each in wanted for word in words(each)}
+    return [run.span() for run in re.finditer(r"[^\W\d_]+", text) if stems.intersection(map(stem, words(run[0])))]
 
 
 @lru_cache(maxsize=4096)

@@ -18,7 +18,7 @@ from pulse_actors.store.marks import Request
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import describe
 
-_REQUESTS = ("verdict", "clear", "missed", "clear_missed", "reset")
+_REQUESTS = ("labels", "wake_again", "verdict", "clear", "missed", "clear_missed", "reset")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,15 @@ class LearningActor(Actor):
 
     def _record(self, request: Request) -> None:
         body, training = request.body, self._spec.training
-        if request.kind == "verdict":
+        if request.kind == "labels":
+            self._recorder.mirror(body["keys"])
+            for name in {name for _, name in body["keys"]}:
+                self.actor_context.emit(Learned(name))
+        elif request.kind == "wake_again":
+            for name in self._clusters.keys() & {body["cluster"]}:
+                training.remove(name, ClusterModel.load(self._clusters[name], training).complaints_about(body["held"]))
+                self.actor_context.emit(Learned(name))
+        elif request.kind == "verdict":
             self._recorder.label(request.at, **body)
         elif request.kind == "clear":
             if cluster := self._recorder.clear(**body):

@@ -30,6 +30,19 @@ class LabelRecorder:
         self._store, self._training = store, training
         self._clusters = {cluster.name: cluster for cluster in clusters}
 
+    def mirror(self, keys: Sequence[tuple[int, str]]) -> None:
+        """Make the examples of these changes say what their standing labels say."""
+        for event_id, cluster in keys:
+            if not (window := self._window_of(cluster, event_id)):
+                continue
+            key = f"{event_id}@{window[-1].timestamp}"
+            if earlier := self._training.explicit_examples(cluster, key):
+                self._training.remove(cluster, earlier.values())
+            if label := self._store.labels.standing(event_id, cluster):
+                self._training.add(
+                    cluster, [Example(key, key, window, label.useful, "explicit", label.share, label.at)]
+                )
+
     def label(self, now: float, wake: str, useful: bool, explicit: bool, named: Sequence[str]) -> None:
         found = self._store.outbox.find(wake)
         if found and (cluster := found.cluster):

@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.learning.due import last_to_learn
-from pulse_actors.learning.learner import Learner
+from pulse_actors.learning.stepper import Learner
 from pulse_actors.limbic.cues import Facts
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.limbic.reading import Reader

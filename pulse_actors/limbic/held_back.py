@@ -38,6 +38,13 @@ def note(store: Store, cluster: Cluster, scores: Sequence[RelevanceScore], now: 
     store.held_back.put(cluster.name, list(kinds.values())[-MAX_KINDS:])
 
 
+def wake_again(store: Store, cluster: str, kind: str, now: float, *, undo: bool = False) -> None:
+    """From now on, labels don't lower the score of this kind, until the user rates such a change useless."""
+    with store.transaction(durable=True):
+        store.held_back.put(cluster, [held for held in store.held_back.of(cluster).values() if held.kind != kind])
+        store.requests.add("wake_again", now, cluster=cluster, held=kind, undo=undo)
+
+
 def review(store: Store, cluster: Cluster, model: ClusterModel) -> None:
     """Forget each kind whose last change the model would now let through, or which has left the journal."""
     kinds, kept = list(store.held_back.of(cluster.name).values()), []

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load
 
-from pulse_actors.learning import examples, learner, linear, trainer
+from pulse_actors.learning import examples, linear, trainer
+from pulse_actors.learning import stepper as learner
 from pulse_actors.learning.due import LSTM_BATCH, is_lstm_due
 from pulse_actors.learning.examples import LENIENCE, ExampleTable, Row
-from pulse_actors.learning.learner import Learner
+from pulse_actors.learning.stepper import Learner
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic import weights as layout
 from pulse_actors.limbic.cues import Facts
