@@ -24,6 +24,8 @@ class Learned:
     """The cluster's stored weights have changed."""
 
     cluster: str
+    lstm_due: bool = True
+    """Whether the LSTM has enough new labels to be trained again."""
 
 
 @dataclass(frozen=True)
