@@ -9,16 +9,17 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from itertools import islice
+from typing import Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from pulse_actors.backoff import backoff
 from pulse_actors.content.numbers import only_number
 from pulse_actors.errors import InputError, PulseError, SourceError
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
-from pulse_actors.options import Folder, Many, Period, absolute
+from pulse_actors.options import Folder, Period
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lines import clean, digest, kind, shortened
 from pulse_actors.transport import process
@@ -29,26 +30,16 @@ MAX_FOLLOWED_LINE = 1_000_000
 STEADY = 10.0
 """A followed program that has run for this many seconds counts as working."""
 
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class CommandSource(SourceActor):
     class Options(SourceActor.Options):
-        command: Annotated[Many[str], Field(repr=False)]
+        command: process.Command
         cwd: Folder = Field(default=".", validate_default=True)
         timeout: Period = 60
         output: Literal["lines", "json", "whole"] = "lines"
         follow: bool = False
-
-        @field_validator("command")
-        @classmethod
-        def _located(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-            if not command or not command[0].strip() or any("\0" in word for word in command):
-                raise ValueError('should be a program and its arguments, such as ["./check.sh", "--quiet"]')
-            program, *arguments = command
-            path = absolute(program, (info.context or {}).get("base", ""))
-            is_path = os.sep in program.split()[0] or (os.sep in program and os.path.exists(path))  # unlike "df -h /"
-            return (path if is_path else program, *arguments)
 
         @model_validator(mode="after")
         def _has_an_end(self) -> Self:
@@ -64,18 +55,9 @@ class CommandSource(SourceActor):
     @classmethod
     def check_setup(cls, options: Options) -> str:
         """Find the program without running it."""
-        program = options.command[0]
-        if not os.path.isdir(options.cwd):
-            raise SourceError(f"its cwd, {options.cwd}, is not a folder")
-        if found := shutil.which(program):
-            return f"runs {found}"
-        if os.sep in program and os.path.isfile(program):
-            raise SourceError(f"{program} is not executable; run chmod +x on it")
-        if " " in program and shutil.which(program.split()[0]):
-            raise SourceError(f"there is no program {program!r}; no shell is used, so give a list of arguments")
-        if os.sep in program:
-            raise SourceError(f"there is no program {program}")
-        raise SourceError(f"the program {program} is not on the PATH; for a file beside pulse.toml, write ./{program}")
+        if obstacle := process.obstacle(options.command, options.cwd):
+            raise SourceError(str(obstacle))
+        return f"runs {shutil.which(options.command[0])}"
 
     def open(self) -> None:
         self._secrets = self.source_spec.plugin.secrets
@@ -83,7 +65,6 @@ class CommandSource(SourceActor):
         self._running_since: float | None = None
         self._last_exit = ""
         self._unfinished = b""
-        self._end_orphan()
 
     def close(self) -> None:
         if self._follower:
@@ -96,11 +77,17 @@ class CommandSource(SourceActor):
         options = self.options
         self.check_setup(options)
         finished = process.run(
-            options.command, cwd=options.cwd, timeout=options.timeout, max_bytes=MAX_OUTPUT, abort=self.stopping
+            options.command,
+            cwd=options.cwd,
+            timeout=options.timeout,
+            max_bytes=MAX_OUTPUT,
+            end_past_max=True,
+            abort=self.stopping,
         )
-        if finished.cut_short or finished.status < 0:
+        if not finished.truncated and (finished.cut_short or finished.status < 0):
             raise SourceError(self._fate(finished))
-        lines = list(filter(None, map(clean, _LINE_END.split(finished.stdout))))
+        printed = (clean(line[0]) for line in _LINE.finditer(finished.stdout))
+        lines = list(islice(filter(None, printed), MAX_LINES + 1))
         if finished.truncated or len(lines) > MAX_LINES:
             raise SourceError(f"it printed more than {MAX_LINES:,} lines or {MAX_OUTPUT // 1_000_000} MB")
         # grep exits with 1 when it finds nothing, and many checks exit with 1 or more when they find something.
@@ -177,9 +164,7 @@ class CommandSource(SourceActor):
         while not self.stopping.is_set():
             self._running_since = began = time.monotonic()
             try:
-                finished = process.follow(
-                    options.command, self._take, cwd=options.cwd, abort=self.stopping, started=self._note_process
-                )
+                finished = process.follow(options.command, self._take, cwd=options.cwd, abort=self.stopping)
                 if not finished.cut_short:
                     self._take(b"\n")
                 self._last_exit = self._fate(finished)
@@ -198,13 +183,3 @@ class CommandSource(SourceActor):
         found = self._events(filter(None, (clean(line.decode("utf-8", "replace")) for line in lines)))
         if events := [replace(event, version=event.version or uuid.uuid4().hex) for event in found]:
             self.emit(*events)
-
-    def _note_process(self, pid: int) -> None:
-        program, owner = ([each, process.start_time(each)] for each in (pid, os.getpid()))
-        self.emit(checkpoint={"program": program, "owner": owner})
-
-    def _end_orphan(self) -> None:
-        """A followed program outlives a daemon that is killed, so the next daemon ends it."""
-        saved = self.checkpoint or {}
-        if "program" in saved and process.start_time(saved["owner"][0]) != saved["owner"][1]:
-            process.end_orphan(*saved["program"])

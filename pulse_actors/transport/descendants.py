@@ -1,14 +1,24 @@
-"""Finds and signals every process that a program has started, including those that have left its process group."""
+"""Finds and signals every process that a program has started, including those that have left its process group.
+
+Run as a script, with a program's pid and marker, it ends them. It imports nothing of Pulse, so that it starts quickly.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import psutil
 
+GRACE = 0.3
+"""Seconds between SIGTERM and SIGKILL, and for which pipes are read once the process has gone."""
 MARKER = "PULSE_RUN_ID"
 """An environment variable with a new value for each run. A process still has it after its parent has gone."""
 
@@ -24,6 +34,31 @@ class Descendants:
     def of(cls, pid: int) -> Descendants:
         """For a running program whose marker was not kept."""
         return cls(pid, _marker_of(pid))
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Have them ended if this process dies inside the block, even by SIGKILL.
+
+        The guard is a shell that waits on a pipe from this process. The system closes that pipe when the process dies.
+        """
+        ender = [sys.executable, "-P", __file__, str(self._pid), self._marker or ""]
+        quiet = subprocess.DEVNULL
+        try:
+            guard = subprocess.Popen(
+                ["/bin/sh", "-c", 'read -r _; exec "$@"', "pulse-guard", *ender],
+                stdin=subprocess.PIPE,
+                stdout=quiet,
+                stderr=quiet,
+                start_new_session=True,
+            )
+        except OSError:
+            self.signal(signal.SIGKILL)
+            raise
+        with guard:
+            try:
+                yield
+            finally:
+                guard.kill()
 
     def signal(self, number: int) -> None:
         import psutil
@@ -67,3 +102,10 @@ def _marker_of(pid: int) -> str | None:
         return psutil.Process(pid).environ().get(MARKER)
     except (psutil.Error, OSError):
         return None
+
+
+if __name__ == "__main__":
+    orphans = Descendants(int(sys.argv[1]), sys.argv[2])
+    orphans.signal(signal.SIGTERM)
+    time.sleep(GRACE)
+    orphans.signal(signal.SIGKILL)

@@ -1,31 +1,75 @@
-"""One subprocess, bounded in time and in output."""
+"""One subprocess, bounded in time and in output, which does not outlive the process that has started it."""
 
 import contextlib
 import errno
 import math
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import threading
 import time
 import tty
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO, Literal
+from typing import IO, Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from pulse_actors.errors import PulseError
+from pulse_actors.options import Many, absolute
 from pulse_actors.text import printable
-from pulse_actors.transport.descendants import MARKER, Descendants
+from pulse_actors.transport.descendants import GRACE, MARKER, Descendants
 
-GRACE = 0.3
-"""Seconds between SIGTERM and SIGKILL, and for which pipes are read once the process has gone."""
 _STEP = 0.05
 _IDLE_STEP = 0.25
 _CHUNK = 65_536
 _PLAIN_TERMINAL = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat"}
 
 _Reader = Callable[[bytes], object]
+CutShort = Literal["timed out", "aborted", "printed too much"]
+
+
+def _located(command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    if not command or not command[0].strip() or any("\0" in word for word in command):
+        raise ValueError('should be a program and its arguments, such as ["./check.sh", "--quiet"]')
+    program, *arguments = command
+    if os.sep not in program:
+        return command
+    path = absolute(program, (info.context or {}).get("base", ""))
+    is_path = os.sep in program.split()[0] or os.path.exists(path)  # "df -h /" is a line for a shell, and no path.
+    return (path, *arguments) if is_path else command
+
+
+Command = Annotated[Many[str], AfterValidator(_located), Field(repr=False)]
+"""The option that names a program and its arguments. A program with a slash is found from the folder of pulse.toml."""
+
+
+class Obstacle(NamedTuple):
+    problem: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.problem}; {self.fix}"
+
+
+def obstacle(command: Sequence[str], cwd: str | None = None) -> Obstacle | None:
+    """What would keep the program from starting. It is not run."""
+    program = command[0]
+    if cwd and not os.path.isdir(cwd):
+        return Obstacle(f"its cwd, {cwd}, is not a folder", "create it")
+    if shutil.which(program):
+        return None
+    is_path = os.path.isabs(program)
+    if is_path and os.path.isfile(program):
+        return Obstacle(f"{program} is not executable", "run chmod +x on it")
+    missing = f"there is no program {program}" if is_path else f"{program} is not on the PATH"
+    if " " in (os.path.basename(program) if is_path else program):
+        return Obstacle(missing, 'there is no shell, so give each argument an item of its own, as in ["df", "-h"]')
+    if is_path:
+        return Obstacle(missing, "correct the path, which starts at the folder of pulse.toml")
+    return Obstacle(missing, f"install it, give its full path, or write ./{program} for a file beside pulse.toml")
 
 
 class ProcessError(PulseError):
@@ -38,7 +82,7 @@ class Finished:
     """The exit status, or minus the number of the signal that ended it."""
     stdout: str
     stderr: str
-    cut_short: Literal["timed out", "aborted"] | None
+    cut_short: CutShort | None
     truncated: bool = False
     """The middle of `stdout` was left out."""
 
@@ -146,6 +190,7 @@ def run(
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
     max_bytes: int = 65_536,
+    end_past_max: bool = False,
     abort: threading.Event | None = None,
     pass_fds: Sequence[int] = (),
     started: Callable[[int], object] | None = None,
@@ -154,23 +199,30 @@ def run(
 
     A time-out or an abort ends it and all that it has started. What it leaves in the background when it exits by
     itself is neither awaited nor ended. Of each output stream, the first and the last `max_bytes / 2` are kept.
-    `started` is given its pid.
+    With `end_past_max`, a program that prints more than that is ended at once. `started` is given its pid.
     """
-    process, family = _start(argv, cwd, env, subprocess.PIPE if stdin else subprocess.DEVNULL, pass_fds=pass_fds)
-    with process:
-        exited, stdout, stderr = False, _Capture(max_bytes), _Capture(max_bytes)
+    stdout, stderr = _Capture(max_bytes), _Capture(max_bytes)
+
+    def reason_to_end() -> CutShort | None:
+        if abort and abort.is_set():
+            return "aborted"
+        return "printed too much" if end_past_max and stdout.lost else None
+
+    feed = subprocess.PIPE if stdin else subprocess.DEVNULL
+    with _running(argv, cwd, env, feed, pass_fds=pass_fds) as (process, family):
+        exited = False
         pipes = _Pipes({process.stdout: stdout.add, process.stderr: stderr.add}, process.stdin, stdin)
         try:
             if started:
                 started(process.pid)
-            in_time = pipes.pump_until(lambda: process.poll() is not None or bool(abort and abort.is_set()), timeout)
+            in_time = pipes.pump_until(lambda: process.poll() is not None or bool(reason_to_end()), timeout)
             exited = process.poll() is not None
         finally:
             if not exited:
                 _end(process, family, pipes)
         if not pipes.pump_until(pipes.closed, GRACE if exited else _STEP) and exited:
             pipes.hand_over()
-    cut_short: Literal["timed out", "aborted"] = "aborted" if in_time else "timed out"
+    cut_short: CutShort | None = reason_to_end() if in_time else "timed out"
     return Finished(process.returncode, stdout.text(), stderr.text(), None if exited else cut_short, bool(stdout.lost))
 
 
@@ -180,24 +232,19 @@ def follow(
     *,
     cwd: str | os.PathLike[str] | None,
     abort: threading.Event,
-    started: Callable[[int], object],
 ) -> Finished:
     """Like `run`, but there is no time limit, `output` is given what it prints at once, and nothing is left running.
 
     The program prints to a terminal, because most programs hold their output back while it goes to a pipe.
     """
     ours, theirs = os.openpty()
-    with open(ours, "rb", buffering=0) as terminal:
-        try:
-            tty.setraw(theirs)
-            process, family = _start(argv, cwd, os.environ | _PLAIN_TERMINAL, subprocess.DEVNULL, stdout=theirs)
-        finally:
-            os.close(theirs)
-        with process:
+    with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb", buffering=0) as their_end:
+        tty.setraw(theirs)
+        with _running(argv, cwd, os.environ | _PLAIN_TERMINAL, subprocess.DEVNULL, theirs) as (process, family):
+            their_end.close()
             stderr = _Capture(_CHUNK)
             pipes = _Pipes({terminal: output, process.stderr: stderr.add}, None, b"")
             try:
-                started(process.pid)
                 pipes.pump_until(lambda: process.poll() is not None or abort.is_set(), math.inf)
                 exited = process.poll() is not None
             finally:
@@ -206,14 +253,15 @@ def follow(
     return Finished(process.returncode, "", stderr.text(), None if exited else "aborted")
 
 
-def _start(
+@contextlib.contextmanager
+def _running(
     argv: Sequence[str],
     cwd: str | os.PathLike[str] | None,
     env: Mapping[str, str] | None,
     stdin: int,
     stdout: int = subprocess.PIPE,
     pass_fds: Sequence[int] = (),
-) -> tuple[subprocess.Popen[bytes], Descendants]:
+) -> Iterator[tuple[subprocess.Popen[bytes], Descendants]]:
     marker = os.urandom(8).hex()
     try:
         process = subprocess.Popen(
@@ -232,7 +280,9 @@ def _start(
         raise ProcessError(printable(f"can't start {argv[0]}{place}: {error.strerror}")) from None
     except ValueError as error:
         raise ProcessError(printable(f"can't start {argv[0]}: {error}")) from None
-    return process, Descendants(process.pid, marker)
+    family = Descendants(process.pid, marker)
+    with process, family.guarded():
+        yield process, family
 
 
 def _end(process: subprocess.Popen[bytes], family: Descendants, pipes: _Pipes) -> None:

@@ -71,6 +71,7 @@ def test_a_failure_shows_its_message_and_makes_nothing_new_again(source, run):
         ("exit 7", [], "sh exited with status 7"),
         ("echo half; kill -9 $$", [], "sh was ended by signal 9"),
         ("seq 10001", [], "it printed more than 10,000 lines or 8 MB"),
+        ("exec yes", [], "it printed more than 10,000 lines or 8 MB"),
         ("head -c 9000000 /dev/zero", [], "it printed more than 10,000 lines or 8 MB"),
     ],
 )
@@ -190,10 +191,10 @@ def test_a_followed_program_that_exits_is_started_again_after_longer_and_longer(
 @pytest.mark.parametrize(
     ("program", "cause"),
     [
-        ("no-such-check", "the program no-such-check is not on the PATH"),
+        ("no-such-check", "no-such-check is not on the PATH"),
         ("{}/absent.sh", "there is no program /"),
         ("{}/plain.sh", "plain.sh is not executable"),
-        ("df -h /", "no shell is used"),
+        ("df -h /", "there is no shell"),
     ],
 )
 def test_a_wrong_program_is_named(source, tmp_path, program, cause, follow):
@@ -208,18 +209,17 @@ def test_following_the_whole_output_is_refused(source):
         source(follow=True, output="whole")
 
 
-def test_a_program_that_outlived_a_killed_daemon_is_ended_by_the_next(home, daemon):
-    script = home.path / "tail.sh"
-    script.write_text("#!/bin/sh\ntrap '' HUP; echo $$ > pid; echo up; exec sleep 600\n")
-    script.chmod(0o755)
-    source = '[sources.tail]\ntype = "command"\ncommand = ["./tail.sh"]\nfollow = true\n'
-    home.configure(source + '[[modules]]\nmodule_id = "ops"\nsources = ["tail"]\n' + QUICK + JSONL)
-    first = daemon()
+def test_no_program_outlives_a_daemon_that_is_killed(home, daemon):
+    table = """
+[sources.{0}]
+type = "command"
+command = ["sh", "-c", "trap '' HUP TERM; sleep 600 & echo $! > {0}.pid; echo up; wait"]
+follow = {0}
+"""
+    module = '[[modules]]\nmodule_id = "ops"\nsources = ["true"]\n'
+    home.configure(table.format("false") + table.format("true") + module + QUICK + JSONL)
+    running = daemon()
     assert until(home.wakes)[0]["changes"][0]["title"] == "up"
-    orphan = pid_in(home.path / "pid")
-    first.kill()
-    second = daemon()
-    assert ends(orphan)
-    until(lambda: pid_in(home.path / "pid") != orphan)
-    second.stop()
-    assert ends(pid_in(home.path / "pid"))
+    children = [pid_in(home.path / f"{name}.pid") for name in ("false", "true")]
+    running.kill()
+    assert all(map(ends, children))
