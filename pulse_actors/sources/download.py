@@ -1,4 +1,4 @@
-"""Fetches one document again and again, for the sources that read a feed or a calendar."""
+"""Fetches one document again and again, for the sources that read a feed, a calendar or a page."""
 
 import re
 import threading
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from pulse_actors.errors import RetryLater, SourceError
+from pulse_actors.text import span
 from pulse_actors.transport import http
 
 MAX_BYTES = 10_000_000
@@ -32,35 +33,64 @@ def _checked(url: str) -> str:
 Url = Annotated[str, AfterValidator(_checked)]
 
 
-def fetch(
-    url: str, headers: Mapping[str, str], conditions: Mapping[str, str], timeout: float, abort: threading.Event
-) -> http.Response | None:
-    """The document, or None if the server says that it is still the one that `conditions` were taken from."""
-    if abort.is_set():
-        raise SourceError("the request was aborted")
-    host = urlsplit(url).hostname
+class FetchError(SourceError, RetryLater):
+    """No document came. The next poll waits for as long as the server has asked."""
+
+    def __init__(self, message: str, cause: str, answer: http.Response | None = None) -> None:
+        RetryLater.__init__(self, answer.retry_after if answer else 0, message)
+        self.cause = cause
+        """What went wrong, without the host's name or any advice."""
+        self.status = answer.status if answer else None
+
+
+def get(
+    url: str,
+    headers: Mapping[str, str],
+    conditions: Mapping[str, str],
+    timeout: float,
+    abort: threading.Event,
+    max_bytes: int = MAX_BYTES,
+) -> http.Response:
+    """A whole answer with a 2xx status, or one with 304 if it is still the document that `conditions` came from.
+
+    With a `max_bytes` of 0, only the status is wanted. Raises FetchError.
+    """
     try:
         answer = http.request(
             "GET",
             url,
             headers={**headers, **conditions},
             timeout=timeout,
-            max_bytes=MAX_BYTES,
+            max_bytes=max_bytes,
             follow_redirects=True,
             abort=abort,
         )
     except http.HttpError as error:
-        raise SourceError(f"can't fetch from {host}: {error}") from None
-    if answer.status == 304 and conditions:
-        return None
-    if not answer.ok:
-        reason = f"{host} answered {answer.summary}; {_HINTS.get(answer.status, '')}".removesuffix("; ")
-        raise RetryLater(answer.retry_after, reason) if answer.retry_after else SourceError(reason)
-    if answer.truncated:
-        raise SourceError(f"{host} sent more than {MAX_BYTES // 1_000_000} MB")
-    if not answer.body.strip():
-        raise SourceError(f"{host} sent an empty answer")
+        raise FetchError(f"can't fetch from {_host(url)}: {error}", str(error)) from None
+    host = _host(url)
+    if not (answer.ok or (answer.is_unchanged and conditions)):
+        hint = f"it wants a pause of {span(wait)}" if (wait := answer.retry_after) else _HINTS.get(answer.status, "")
+        raise FetchError(f"{host} answered {answer.summary}; {hint}".removesuffix("; "), answer.summary, answer)
+    if answer.truncated and max_bytes:
+        limit = f"{max_bytes // 1_000_000} MB"
+        raise FetchError(f"{host} sent more than {limit}", f"the answer is larger than {limit}")
     return answer
+
+
+def fetch(
+    url: str, headers: Mapping[str, str], conditions: Mapping[str, str], timeout: float, abort: threading.Event
+) -> http.Response | None:
+    answer = get(url, headers, conditions, timeout, abort)
+    if answer.ok and not answer.body.strip():
+        raise SourceError(f"{urlsplit(url).hostname} sent an empty answer")
+    return None if answer.is_unchanged else answer
+
+
+def _host(url: str) -> str | None:
+    try:
+        return urlsplit(url).hostname
+    except ValueError:
+        return "that address"
 
 
 def conditions_from(answer: http.Response) -> dict[str, str]:

@@ -1,17 +1,17 @@
 """One HTTP request, bounded in total time and in size.
 
-It runs on an event loop of its own, since only cancellation ends a request at any stage. It uses httpx's
-transport without its client, which logs every URL and decompresses without a limit.
+It runs on an event loop of its own, since only cancellation ends a request at any stage. httpx does the redirects,
+cookies, authentication and proxies. Bodies are read here, because httpx would decompress them without a limit.
 """
 
 from __future__ import annotations
 
 import asyncio
-import base64
 import concurrent.futures
 import contextlib
 import email.utils
 import functools
+import logging
 import math
 import os
 import re
@@ -21,10 +21,13 @@ import threading
 import time
 import zlib
 from collections.abc import Coroutine, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+import webencodings
 
 from pulse_actors.errors import PulseError
 from pulse_actors.text import printable
@@ -33,10 +36,17 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_REDIRECTS = 10
-_REDIRECTS = (301, 302, 303, 307, 308)
 _DEFAULT_HEADERS = {"user-agent": "pulse-actors", "accept": "*/*", "accept-encoding": "gzip"}
+_PUBLIC_HEADERS = {*_DEFAULT_HEADERS, "host", "content-type", "content-length", "if-none-match", "if-modified-since"}
+"""These hold no credentials, so they may follow a redirect to another origin."""
+_RATE_LIMITS = ("x-ratelimit", "x-rate-limit", "ratelimit")
+_LOOPBACK = re.compile(r"localhost|::1|127[.\d]+")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _URL_RULE = "should start with http:// or https:// and name a host, with a valid port if any"
+
+_is_ours = ContextVar("is_ours", default=False)
+# httpx logs each URL, which may hold a token. The requests of a program that embeds Pulse are still logged.
+logging.getLogger("httpx").addFilter(lambda _: not _is_ours.get())
 
 
 class HttpError(PulseError):
@@ -51,10 +61,18 @@ class Response:
     body: bytes
     truncated: bool
     """The body went on beyond `max_bytes`."""
+    url: str = ""
+    """Where the answer came from, after any redirects."""
+    next_page: str | None = None
+    """The link that a Link header calls `next`."""
 
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.status == HTTPStatus.NOT_MODIFIED
 
     @property
     def summary(self) -> str:
@@ -67,14 +85,28 @@ class Response:
     @property
     def retry_after(self) -> float:
         """For how many seconds the server has asked not to be called again, or 0."""
-        asked, seconds = self.headers.get("retry-after", "").strip(), 0.0
-        try:
-            seconds = float(asked)
-        except ValueError:
-            with contextlib.suppress(ValueError, OverflowError):
-                if date := email.utils.parsedate_tz(asked):
-                    seconds = email.utils.mktime_tz(date) - time.time()
-        return seconds if 0 < seconds < math.inf else 0
+        asked = self.headers.get("retry-after", "")
+        if (date := _http_date(asked)) is not None:
+            return max(date - self._sent_at, 0)
+        return _seconds(asked) or self._until_rate_limit_ends()
+
+    @property
+    def poll_interval(self) -> float:
+        """How many seconds the server wants between two polls, or 0."""
+        return _seconds(self.headers.get("x-poll-interval", ""))
+
+    @property
+    def _sent_at(self) -> float:
+        """The time by the server's clock, which is the one that its dates refer to."""
+        return _http_date(self.headers.get("date", "")) or time.time()
+
+    def _until_rate_limit_ends(self) -> float:
+        for prefix in _RATE_LIMITS:
+            if self.headers.get(f"{prefix}-remaining") == "0":
+                reset = _seconds(self.headers.get(f"{prefix}-reset", ""))
+                is_a_time = reset > self._sent_at / 2  # Some servers count from 1970, and others from now.
+                return max(reset - self._sent_at if is_a_time else reset, 1)
+        return 0
 
     @property
     def charset(self) -> str | None:
@@ -84,10 +116,34 @@ class Response:
 
     @property
     def text(self) -> str:
-        try:
-            return self.body.decode(self.charset or "utf-8", "backslashreplace")
-        except (LookupError, ValueError):
-            return self.body.decode("utf-8", "backslashreplace")
+        encoding = webencodings.lookup(self.charset or "") or webencodings.UTF8
+        return webencodings.decode(self.body, encoding)[0]
+
+
+def _seconds(header: str) -> float:
+    try:
+        seconds = float(header)
+    except ValueError:
+        return 0
+    return seconds if 0 < seconds < math.inf else 0
+
+
+def _http_date(header: str) -> float | None:
+    with contextlib.suppress(ValueError, OverflowError):
+        if date := email.utils.parsedate_tz(header):
+            return email.utils.mktime_tz(date)
+    return None
+
+
+def is_same_origin(old: str, new: str) -> bool:
+    """Whether credentials that were meant for one URL may go to the other. A step up to HTTPS is no other origin."""
+    import httpx
+
+    try:
+        before, after = httpx.URL(old), httpx.URL(new)
+    except (httpx.InvalidURL, ValueError):
+        return False
+    return (before.host, before.port) == (after.host, after.port) and after.scheme in (before.scheme, "https")
 
 
 def checked_url(url: str) -> str:
@@ -112,13 +168,15 @@ def request(
 ) -> Response:
     """Block until there is an answer of any status, or raise HttpError. Not for a thread that runs an event loop.
 
-    `timeout` covers everything from the name look-up to the last byte. A redirect to another origin gets none
-    of `headers`. Cookies that are set along the redirects are sent back, and forgotten afterwards.
+    `timeout` covers everything from the name look-up to the last byte. A redirect to another origin gets no header
+    that could hold a credential. Cookies that are set along the redirects are sent back, and forgotten afterwards.
     """
     import httpx
 
+    if abort and abort.is_set():
+        raise HttpError("the request was aborted")
     try:
-        first = _build(method, httpx.URL(url), headers or {}, body)
+        first = _first_request(method, httpx.URL(url), headers or {}, body)
         with asyncio.Runner(loop_factory=_Loop) as runner:
             return runner.run(_bounded(_exchange(first, max_bytes, follow_redirects), timeout, abort))
     except (httpx.InvalidURL, ValueError, OverflowError):
@@ -127,14 +185,10 @@ def request(
         raise HttpError(_explain(error)) from None
 
 
-def _build(method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes) -> httpx.Request:
+def _first_request(method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes) -> httpx.Request:
     import httpx
 
-    if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
-        raise HttpError(f"the URL {_URL_RULE}")
     sent = dict(_DEFAULT_HEADERS)
-    if url.userinfo:
-        sent["authorization"] = "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value.strip()):
             raise HttpError(f"the header {printable(name, 60)!r} holds a character that HTTP doesn't allow")
@@ -161,44 +215,54 @@ async def _bounded(work: Coroutine[Any, Any, Response], seconds: float, abort: t
 
 
 async def _exchange(outgoing: httpx.Request, max_bytes: int, follow_redirects: bool) -> Response:
-    import httpx
-
-    jar = httpx.Cookies()
-    for _ in range(MAX_REDIRECTS + 1):
-        async with _transport(outgoing.url) as transport:
-            incoming = await transport.handle_async_request(_with_cookies(outgoing, jar))
-            async with contextlib.aclosing(incoming):
-                if not (follow_redirects and incoming.status_code in _REDIRECTS and "location" in incoming.headers):
-                    body = await _read(incoming, max_bytes)
-                    return Response(
-                        incoming.status_code, dict(incoming.headers), body[:max_bytes], len(body) > max_bytes
-                    )
-        incoming.request = outgoing
-        jar.extract_cookies(incoming)
-        outgoing = _redirected(outgoing, incoming)
+    """Redirects are taken one at a time, since httpx would read their bodies whole and pass on most headers."""
+    _is_ours.set(True)
+    given_cookies = outgoing.headers.get("cookie", "")
+    async with _client(outgoing.url) as client:
+        for _ in range(MAX_REDIRECTS + 1):
+            url = outgoing.url
+            if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
+                raise HttpError(f"the URL {_URL_RULE}")
+            async with contextlib.aclosing(await client.send(outgoing, stream=True)) as incoming:
+                if not (follow_redirects and incoming.next_request):
+                    return await _response(incoming, max_bytes)
+                outgoing = incoming.next_request
+            if not is_same_origin(str(url), str(outgoing.url)):
+                given_cookies = ""
+                for name in outgoing.headers.keys() - _PUBLIC_HEADERS - {"cookie"}:
+                    del outgoing.headers[name]
+            if given_cookies:  # httpx has replaced them with those that the server has set.
+                outgoing.headers["cookie"] = _merged_cookies(given_cookies, outgoing.headers.get("cookie", ""))
     raise HttpError(f"more than {MAX_REDIRECTS} redirects")
 
 
-def _with_cookies(outgoing: httpx.Request, jar: httpx.Cookies) -> httpx.Request:
-    """A copy that has the jar's cookies for its URL, besides any that the caller gave under other names."""
+def _client(url: httpx.URL) -> httpx.AsyncClient:
+    """It uses the proxies of the environment, unless the URL is on this machine."""
     import httpx
 
-    if not jar:
-        return outgoing
-    from_jar = httpx.Request("GET", outgoing.url, cookies=jar).headers.get("cookie", "")
-    pairs = filter(None, map(str.strip, f"{outgoing.headers.get('cookie', '')};{from_jar}".split(";")))
-    cookies = "; ".join({pair.partition("=")[0]: pair for pair in pairs}.values())
-    headers = dict(outgoing.headers) | ({"cookie": cookies} if cookies else {})
-    return _build(outgoing.method, outgoing.url, headers, outgoing.content)
+    trust = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    try:
+        return httpx.AsyncClient(verify=trust, timeout=None, trust_env=not _LOOPBACK.fullmatch(url.host))
+    except (httpx.InvalidURL, ValueError):
+        raise HttpError("one of the variables http_proxy, https_proxy, all_proxy and no_proxy is not valid") from None
 
 
-def _redirected(outgoing: httpx.Request, incoming: httpx.Response) -> httpx.Request:
-    old, new = outgoing.url, outgoing.url.join(incoming.headers["location"])
-    same_origin = (old.host, old.port) == (new.host, new.port) and new.scheme in (old.scheme, "https")
-    kept = {name: value for name, value in outgoing.headers.items() if same_origin and name != "content-length"}
-    if incoming.status_code in (307, 308):
-        return _build(outgoing.method, new, kept, outgoing.content)
-    return _build("GET", new, kept, b"")
+def _merged_cookies(older: str, newer: str) -> str:
+    pairs = [pair.strip() for pair in f"{older};{newer}".split(";") if pair.strip()]
+    by_name = {pair.partition("=")[0]: pair for pair in pairs}
+    return "; ".join(by_name.values())
+
+
+async def _response(incoming: httpx.Response, max_bytes: int) -> Response:
+    body = await _read(incoming, max_bytes)
+    return Response(
+        status=incoming.status_code,
+        headers=dict(incoming.headers),
+        body=body[:max_bytes],
+        truncated=len(body) > max_bytes,
+        url=str(incoming.url),
+        next_page=incoming.links.get("next", {}).get("url"),
+    )
 
 
 async def _read(incoming: httpx.Response, max_bytes: int) -> bytes:
@@ -225,21 +289,6 @@ def _window_bits(start: bytes) -> int:
     """Some servers send "deflate" without the zlib header that it should have."""
     has_header = start.startswith(b"\x1f\x8b") or (start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0)
     return zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS
-
-
-def _transport(url: httpx.URL) -> httpx.AsyncHTTPTransport:
-    import urllib.request
-
-    import httpx
-
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if proxy and (re.fullmatch(r"localhost|::1|127[.\d]+", url.host) or urllib.request.proxy_bypass(url.host)):
-        proxy = None
-    if proxy and "://" not in proxy:
-        proxy = f"http://{proxy}"
-    trust = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    return httpx.AsyncHTTPTransport(verify=trust, proxy=proxy)
 
 
 @functools.lru_cache(maxsize=1)

@@ -199,3 +199,28 @@ def test_retry_after_is_seconds_or_a_date(server):
 
     assert [wait(asked) for asked in ("120", "soon", "-5", "inf", "Mon, 05 Jan 2015 10:00:00 GMT")] == [120, 0, 0, 0, 0]
     assert 3000 < wait(email.utils.formatdate(time.time() + 3600, usegmt=True)) <= 3600
+
+
+@pytest.mark.parametrize("prefix", ["X-RateLimit", "X-Rate-Limit", "RateLimit"])
+def test_a_rate_limit_that_is_used_up_is_a_wait_until_its_reset(server, prefix):
+    def wait(remaining, reset):
+        headers = {f"{prefix}-Remaining": remaining, f"{prefix}-Reset": reset}
+        return request("GET", server.page("/", "", 403, headers)).retry_after
+
+    assert 590 < wait("0", str(int(time.time()) + 600)) <= 601
+    assert (wait("0", "45"), wait("7", "45")) == (45, 0)
+
+
+def test_conditions_follow_a_redirect_to_another_origin_and_the_answer_names_its_place(server):
+    with serving() as other:
+        there = other.page("/new", headers={"Link": '</new?page=1>; rel="prev", </new?page=3>; rel="next"'})
+        url = server.page("/", status=301, headers={"Location": there})
+        answer = request("GET", url, headers={"If-None-Match": '"1"', "Cookie": "me=ann"}, follow_redirects=True)
+    assert (answer.url, answer.next_page) == (there, "/new?page=3")
+    assert (other.seen[0].headers["if-none-match"], other.seen[0].headers.get("cookie")) == ('"1"', None)
+
+
+def test_the_body_of_a_redirect_is_not_read(server):
+    server.routes["/"] = lambda handler: handler.drip(b"HTTP/1.0 302 Found\r\nLocation: /new\r\n\r\n")
+    server.page("/new", "here")
+    assert request("GET", server.url(), follow_redirects=True).text == "here"

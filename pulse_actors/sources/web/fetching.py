@@ -11,6 +11,7 @@ from pulse_actors.content import pages
 from pulse_actors.content.child import Child, Unreadable
 from pulse_actors.content.pages import PageReading, View
 from pulse_actors.options import Secrets
+from pulse_actors.sources import download
 from pulse_actors.sources.download import conditions_from
 from pulse_actors.sources.web.prior import Endpoint
 from pulse_actors.sources.web.state import UP, PageState
@@ -58,8 +59,6 @@ def fetch(
     endpoint: Endpoint, state: PageState | None, snapshot: Snapshot | None, reads: bool, abort: threading.Event
 ) -> Page | Failure:
     """`snapshot` is of the state that was last reported."""
-    from pulse_actors.transport import http
-
     secrets = Secrets()
     # A state that is being held back is fetched in full, since its text is needed once it has lasted.
     is_settled = state and state.body is not None and state.current == state.reported and (snapshot or not reads)
@@ -68,27 +67,19 @@ def fetch(
         url, headers = secrets.expand(endpoint.url), secrets.expand(endpoint.headers)
     except ValueError as error:
         return Failure(secrets.hide(str(error)))
+    conditions = standing.conditions if standing else {}
     try:
-        answer = http.request(
-            "GET",
-            url,
-            headers=headers | (standing.conditions if standing else {}),
-            timeout=endpoint.timeout,
-            max_bytes=0 if endpoint.status else MAX_BODY,
-            follow_redirects=True,
-            abort=abort,
-        )
-    except http.HttpError as error:
-        return Failure(secrets.hide(str(error)), is_absent=endpoint.status and not abort.is_set())
+        answer = download.get(url, headers, conditions, endpoint.timeout, abort, 0 if endpoint.status else MAX_BODY)
+    except download.FetchError as error:
+        if endpoint.status:
+            return Failure(error.cause, error.status, is_absent=not abort.is_set())
+        return Failure(error.cause, error.status, error.status in (404, 410), error.after)
     if endpoint.status:
-        return Page(UP) if answer.ok else Failure(answer.summary, answer.status, is_absent=True)
-    if answer.status == 304 and standing:
+        return Page(UP)
+    if answer.is_unchanged and standing:
         return Page(standing.current, standing.size, standing.conditions, standing.body or "")
     if answer.status not in (200, 203):
-        is_absent, is_blank = answer.status in (404, 410), answer.status == 204
-        return Failure(answer.summary, answer.status, is_absent, answer.retry_after, is_blank)
-    if answer.truncated:
-        return Failure(f"the answer is larger than {MAX_BODY // 1_000_000} MB")
+        return Failure(answer.summary, answer.status, retry_after=answer.retry_after, is_blank=answer.status == 204)
     if standing and standing.body == pages.digest(answer.body):
         return Page(standing.current, standing.size, conditions_from(answer), standing.body or "")
     try:
