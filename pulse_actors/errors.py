@@ -44,6 +44,10 @@ class SourceError(PulseError):
     """A source can't see what it watches. The message names the cause in words that a user can act on."""
 
 
+class SecretError(SourceError, ValueError):
+    """A secret can't be had: its variable is not set, or the program that supplies it has failed."""
+
+
 class DiskFull(StoreError):
     """A write to the store failed. That is no fault of the actor that tried it, and it ends when there is room."""
 

@@ -16,7 +16,6 @@ from click.testing import CliRunner
 
 from pulse_actors import PulseRegistry
 from pulse_actors.cli.commands import program
-from pulse_actors.client.api import access_of
 from pulse_actors.messages import file_event
 from pulse_actors.testing import RecordingSink, VirtualClock, drain
 
@@ -64,6 +63,11 @@ def until(condition, timeout=60):
         assert time.monotonic() < deadline, "the condition did not come true in time"
         time.sleep(0.02)
     return value
+
+
+def access_of(client):
+    """The stores behind a client, for a test that has to look inside."""
+    return client._access
 
 
 def free_port():

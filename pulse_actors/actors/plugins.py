@@ -1,5 +1,6 @@
 """Actors that users supply: finding the class that a table's `type` names, and checking its options."""
 
+import contextlib
 import importlib
 import importlib.machinery
 import importlib.metadata
@@ -7,19 +8,19 @@ import importlib.util
 import sys
 import threading
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-from pydantic import SecretStr
+from pydantic import SecretStr, create_model
 
 from pulse_actors.actors.actor import Actor
-from pulse_actors.errors import ConfigError, SourceError
+from pulse_actors.errors import ConfigError, RetryLater, SecretError, SourceError
+from pulse_actors.options import M, Secrets, Supplier, parse
 from pulse_actors.options import Options as BaseOptions
-from pulse_actors.options import Secrets, parse
 from pulse_actors.text import describe, printable, suggestion
 
 O = TypeVar("O", covariant=True)  # noqa: E741, PLC0105
@@ -67,14 +68,65 @@ P = TypeVar("P", bound=Pluggable)
 
 
 @dataclass(frozen=True)
+class _Supplied:
+    """What it takes to check a plugin's options again with new secrets."""
+
+    table: dict[str, Any]
+    base: Path
+    suppliers: Mapping[str, Supplier]
+
+
+@dataclass(frozen=True)
 class Plugin(Generic[P]):
     name: str
     actor: type[P]
     options: Pluggable.Options
+    """A secret that a program supplies stands in them as `${NAME}`, until `current` has filled it in."""
     secrets: Secrets = field(compare=False)
+    supplied: "_Supplied | None" = None
+    """Set if it uses such a secret."""
 
     def equip(self, actor: P) -> None:
         vars(actor).update(name=self.name, options=self.options)
+
+    def current(self, now: float | None = None, abort: threading.Event | None = None) -> Self:
+        """The plugin with the present values of its supplied secrets. It may run their programs. Raises SecretError."""
+        if not self.supplied:
+            return self
+        table = self.secrets.expand(self.supplied.table, now, abort)
+        try:
+            options = parse(self.actor.Options, table, base=self.supplied.base)
+        except ConfigError as error:
+            self.refused()
+            programs = " or ".join(f"secrets.{name}" for name in self.supplied.suppliers)
+            problems = self.secrets.hide("; ".join(error.problems))
+            raise SecretError(f"what {programs} printed is not usable: {problems}") from None
+        return replace(self, options=options)
+
+    def refused(self) -> None:
+        """Have its supplied secrets fetched anew when they are next needed."""
+        if self.supplied:
+            self.secrets.refused(self.supplied.table)
+
+    @contextlib.contextmanager
+    def supplying(self, actor: P, close: Callable[[], object]) -> Iterator[None]:
+        """A block of the actor's work, in which its options hold the present values of its supplied secrets.
+
+        If they have changed, `close` is called first, so that the actor opens again. Any failure in the block may be
+        a refusal, since a user's class needn't say so.
+        """
+        if self.supplied:
+            current = self.current(actor.actor_context.clock.now(), actor.stopping)
+            if current.options != actor.options:
+                close()
+                current.equip(actor)
+        try:
+            yield
+        except RetryLater:
+            raise
+        except Exception:
+            self.refused()
+            raise
 
     def explain(self, error: BaseException) -> str:
         """The error as a line that is safe to show and store."""
@@ -91,31 +143,55 @@ class Plugin(Generic[P]):
         return [value for _, value in self.options if isinstance(value, Path)]
 
 
-def load(kind: type[P], name: str, table: Mapping[str, Any], *, where: str, base: Path) -> Plugin[P]:
-    """The plugin that a table describes. Its `type` is a class, an entry point or `module:Class`."""
-    given = dict(table)
+def load(
+    kind: type[P], name: str, table: Mapping[str, Any], *, where: str, base: Path, secrets: Secrets | None = None
+) -> Plugin[P]:
+    """The plugin that a table describes. Its `type` is a class, an entry point or `module:Class`.
+
+    `secrets` are those of the whole config. No supplier's program is run.
+    """
+    written = dict(table)
     try:
-        actor = find(kind, given.pop("type", None), base)
+        actor = find(kind, written.pop("type", None), base)
     except ValueError as error:
         raise ConfigError([printable(f"{where}.type: {error}")]) from None
-    secrets, unset = Secrets(), {}
-    for key, value in given.items():
+    own = Secrets()
+    own.include(secrets or own)
+    checked = _checked_options(actor.Options, written, own, where, base)
+    for key, value in checked:
+        if isinstance(value, SecretStr) and not own.supplied_in(written.get(key)):
+            own.add(value.get_secret_value())
+    suppliers = own.supplied_in(written)
+    return Plugin(name, actor, checked, own, _Supplied(written, base, suppliers) if suppliers else None)
+
+
+def _checked_options(model: type[M], written: dict[str, Any], secrets: Secrets, where: str, base: Path) -> M:
+    given, unset = dict(written), {}
+    for key, value in written.items():
         try:
-            if (expanded := secrets.expand(value)) != value:
+            if (expanded := secrets.expand_environment(value)) != value:
                 given[key] = expanded
-        except ValueError as error:
-            unset[f"{where}.{key}:"] = f"{where}.{key}: {error}"
+        except SecretError as error:
+            unset[key] = f"{where}.{key}: {error}"
+    supplied = {key for key in written.keys() & model.model_fields.keys() if secrets.supplied_in(written[key])}
+    without_value = tuple(f"{where}.{key}{end}" for key in (*unset, *supplied) for end in ":.[")
+    checked, problems = None, list(unset.values())
     try:
-        checked = parse(actor.Options, given, where=where, base=base)
+        checked = parse(model, given, where=where, base=base)
     except ConfigError as error:
-        others = (secrets.hide(problem) for problem in error.problems if not problem.startswith(tuple(unset)))
-        raise ConfigError([*unset.values(), *others]) from None
-    if unset:
-        raise ConfigError(unset.values())
-    for _, value in checked:
-        if isinstance(value, SecretStr):
-            secrets.add(value.get_secret_value())
-    return Plugin(name, actor, checked, secrets)
+        problems += [secrets.hide(problem) for problem in error.problems if not problem.startswith(without_value)]
+    if problems:
+        raise ConfigError(problems)
+    return checked or _partly_checked(model, given, supplied, base)
+
+
+def _partly_checked(model: type[M], given: dict[str, Any], unchecked: set[str], base: Path) -> M:
+    """Options whose `unchecked` keys stay as written, since `${NAME}` is no URL or number until it has a value."""
+    fields: dict[str, Any] = {
+        key: (info.annotation, info) for key, info in model.model_fields.items() if key not in unchecked
+    }
+    others = create_model(model.__name__, __config__=model.model_config | {"extra": "allow"}, **fields)
+    return model.model_construct(**dict(parse(others, given, base=base)))
 
 
 def find(kind: type[P], named: object, base: Path) -> type[P]:

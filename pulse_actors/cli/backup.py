@@ -1,14 +1,11 @@
 """`backup`."""
 
-import shutil
 from pathlib import Path
 
 import click
 
 from pulse_actors.cli.common import config_option, connect, say, usable_plan
-from pulse_actors.client.api import access_of
 from pulse_actors.errors import InputError
-from pulse_actors.store.state import TRAINING_FILE
 
 
 @click.command()
@@ -21,13 +18,5 @@ def backup(folder: Path, config: Path) -> None:
         raise InputError(f"there is no state in {plan.state_dir} yet")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder, and was left as it is")
-    access = access_of(connect(plan))
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    # Work moves from each of these files to the next, so in this order some may be repeated and none is lost.
-    if (plan.state_dir / "pulse.json").exists():
-        shutil.copy(plan.state_dir / "pulse.json", folder)
-    access.store.db.run("VACUUM INTO ?", str(folder / "state.db"))
-    if access.training_path.exists():
-        access.training.copy_to(folder / TRAINING_FILE)
+    connect(plan).copy_state(folder)
     say(f"Copied the state to {folder}. To restore it, stop the daemon and put it in place of {plan.state_dir}.")

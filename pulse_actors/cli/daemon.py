@@ -12,7 +12,6 @@ import click
 
 from pulse_actors import plan
 from pulse_actors.cli.common import config_option, log_to_stderr
-from pulse_actors.client.api import access_of
 from pulse_actors.paths import is_under
 from pulse_actors.plan import Plan, Wiring
 from pulse_actors.plan.wiring import Additions
@@ -48,7 +47,7 @@ def run(config: Path, dry: bool) -> None:
             while True:
                 time.sleep(2)
                 if registry:
-                    access_of(registry).check_present()
+                    registry.check_present()
 
 
 def _interrupt(*_: object) -> None:

@@ -1,0 +1,1 @@
+"""`[notify]`: what the person is told."""

@@ -1,0 +1,19 @@
+"""The `[notify]` table."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from pulse_actors.options import Many, Options
+
+MAX_ADDRESSES = 20
+
+
+class NotifyOptions(Options):
+    urls: Annotated[
+        Many[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]],
+        Field(max_length=MAX_ADDRESSES, repr=False),
+    ] = ()
+    """Apprise addresses, in which `${NAME}` stands for a secret."""
+    replies: bool = True
+    """Whether the reply of each turn in which the agent acted is sent too."""
