@@ -1,9 +1,11 @@
 """The `[notify]` table."""
 
+import importlib.util
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from pulse_actors.extras import install_command
 from pulse_actors.options import Many, Options
 
 MAX_ADDRESSES = 20
@@ -17,3 +19,10 @@ class NotifyOptions(Options):
     """Apprise addresses, in which `${NAME}` stands for a secret."""
     replies: bool = True
     """Whether the reply of each turn in which the agent acted is sent too."""
+
+
+def missing_extra(options: NotifyOptions) -> list[str]:
+    """The problem, if there is one. It is found without the cost of importing Apprise."""
+    if options.urls and not importlib.util.find_spec("apprise"):
+        return [f"needs the extra `notify`: {install_command('notify')}"]
+    return []
