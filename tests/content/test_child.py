@@ -8,6 +8,7 @@ import pytest
 
 from pulse_actors.content.child import Child, Unreadable
 from pulse_actors.content.files import read_file
+from pulse_actors.errors import PulseError
 from tests.content import samples
 
 
@@ -44,3 +45,10 @@ def test_an_abort_ends_a_call():
     (abort := threading.Event()).set()
     with Child(abort) as child, pytest.raises(Unreadable, match="aborted"):
         child.call(time.sleep, 600, timeout=600)
+
+
+def test_other_work_is_named_as_its_caller_wants():
+    with Child(max_memory=None, work="training", error=PulseError) as child:
+        with pytest.raises(PulseError, match=r"^training timed out") as failure:
+            child.call(time.sleep, 600, timeout=0.1)
+        assert not isinstance(failure.value, Unreadable)
