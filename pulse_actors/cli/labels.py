@@ -8,67 +8,99 @@ import click
 from pulse_actors.cli.common import config_option, connect, say, warn
 from pulse_actors.cli.finding import mentioning
 from pulse_actors.client import PulseClient
-from pulse_actors.client.api import access_of
-from pulse_actors.client.teaching import missed_caveats
+from pulse_actors.client.effects import Effects
 from pulse_actors.errors import InputError
 from pulse_actors.text import printable
 
 _wake_id = click.argument("wake_id", metavar="ID")
 
 
-def _confirm(client: PulseClient, text: str) -> None:
-    later = "" if access_of(client).is_running() else " The daemon is not running; this applies at its next start."
+def _confirm(client: PulseClient, text: str, effects: Effects | None = None) -> None:
+    later = "" if client.is_running() else " The daemon is not running; this applies at its next start."
     say(printable(text) + later)
+    for effect in (effects or {}).values():
+        say(effect.summary)
+        if effect.caveat:
+            warn(effect.caveat)
 
 
 @click.command()
 @_wake_id
-@click.argument("verdict", type=click.Choice(["useful", "useless", "clear"], case_sensitive=False))
-@click.argument("locations", metavar="[LOCATION]...", nargs=-1)
+@click.argument("verdict", type=click.Choice(["useful", "useless", "undo", "clear"], case_sensitive=False))
+@click.argument("locations", metavar="[LOCATION|NUMBER]...", nargs=-1)
 @config_option
 def feedback(wake_id: str, verdict: str, locations: tuple[str, ...], config: Path) -> None:
-    """Say whether a wake, or some of its changes, was worth it. `clear` takes that back."""
+    """Say whether a wake, or some of its changes, was worth it.
+
+    `undo` takes back your last rating, and `clear` all of them.
+    """
     client = connect(config)
+    subject = f"{', '.join(locations)} in wake {wake_id}" if locations else f"wake {wake_id}"
     if verdict == "clear":
-        client.clear_feedback(wake_id, locations)
-        _confirm(client, f"Noted: your feedback on {', '.join(locations) or f'wake {wake_id}'} is taken back.")
-        return
-    client.record_feedback(wake_id, verdict == "useful", locations)
-    _confirm(client, f"Noted: wake {wake_id} was {verdict}.")
+        _confirm(client, f"Noted: your feedback on {subject} is taken back.", client.clear_feedback(wake_id, locations))
+    elif verdict == "undo":
+        _confirm(client, f"Noted: your last rating of {subject} is undone.", client.undo_feedback(wake_id, locations))
+    else:
+        effects = client.record_feedback(wake_id, verdict == "useful", locations)
+        _confirm(client, f"Noted: {subject} {'were' if len(locations) > 1 else 'was'} {verdict}.", effects)
 
 
 @click.command()
 @_wake_id
 @click.argument("result", type=click.Choice(["acted", "idle"], case_sensitive=False), required=False)
+@click.option(
+    "--mattered",
+    metavar="NUMBER|LOCATION",
+    multiple=True,
+    help="A change that deserved attention. Repeat it. The others that were shown did not.",
+)
 @click.option("--wrote", metavar="PATH", multiple=True, help="Something that the agent wrote or moved. Repeat it.")
 @click.option("--cost-usd", type=float, metavar="DOLLARS", help="What the turn cost.")
+@click.option("--sink", metavar="NAME", help="The sink whose turn this was, if the wake went to several.")
 @config_option
-def outcome(wake_id: str, result: str | None, wrote: tuple[str, ...], cost_usd: float | None, config: Path) -> None:
-    """Report what the agent did with a wake. Without acted or idle, nothing is learned."""
+def outcome(
+    wake_id: str,
+    result: str | None,
+    mattered: tuple[str, ...],
+    wrote: tuple[str, ...],
+    cost_usd: float | None,
+    sink: str | None,
+    config: Path,
+) -> None:
+    """Report what the agent did with a wake.
+
+    Without acted, idle or --mattered, nothing is learned. A roundup teaches only through --mattered, or idle if
+    none of it did.
+    """
     client = connect(config)
-    client.record_outcome(wake_id, result == "acted" if result else None, wrote, cost_usd=cost_usd)
+    acted = result == "acted" if result else None
+    client.record_outcome(wake_id, acted, wrote, cost_usd=cost_usd, mattered=mattered or None, sink=sink)
     deed = {"acted": "acted on", "idle": "did nothing with", None: "is done with"}[result]
-    _confirm(client, f"Noted: the agent {deed} wake {wake_id}.")
+    named = f", in which {', '.join(mattered)} mattered" if mattered else ""
+    _confirm(client, f"Noted: the agent {deed} wake {wake_id}{named}.")
 
 
 @click.command()
 @click.argument("location")
 @click.option("--cluster", metavar="NAME", help="Teach only this cluster. Default: all that watch it and didn't wake.")
+@click.option("--undo", is_flag=True, help="Take back the latest such report.")
 @config_option
-def missed(location: str, cluster: str | None, config: Path) -> None:
+def missed(location: str, cluster: str | None, undo: bool, config: Path) -> None:
     """Say that a change should have woken the agent."""
+    if undo and cluster is not None:
+        raise InputError("--undo takes back the whole of the latest report, so leave out --cluster")
     client = connect(config)
+    if undo:
+        _confirm(client, f"Noted: the miss at {location} is taken back.", client.clear_missed(location))
+        return
     try:
-        names = client.report_missed(location, cluster=cluster)
+        effects = client.report_missed(location, cluster=cluster)
     except InputError as error:
         if cluster is None and (lines := mentioning(client, location)):
             raise InputError("\n".join([str(error), *lines])) from None
         raise
-    frozen = [name for name, options in access_of(client).plan.cluster_options.items() if not options.learn]
-    later = " once it no longer has learn = false" if set(names) <= set(frozen) else ""
-    _confirm(client, f"Noted: {', '.join(names)} will learn from {location}{later}.")
-    for caveat in missed_caveats(access_of(client), location, names):
-        warn(printable(caveat))
+    later = "" if any(effect.learns for effect in effects.values()) else " once it no longer has learn = false"
+    _confirm(client, f"Noted: {', '.join(effects)} will learn from {location}{later}.", effects)
 
 
 @click.command()

@@ -1,173 +1,154 @@
-"""Outcomes, feedback and misses: noted at once, and left as requests for the topology to learn from."""
+"""The user's ratings and reported misses. Each call returns its effect on every cluster that it teaches."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from pulse_actors.client.access import Access
+from pulse_actors.client.effects import Effects, effects_of
+from pulse_actors.client.labelling import Name, Told, keys_of, members, not_in_wake, rate_wake, select
 from pulse_actors.client.locations import event_at, why_unwatched
+from pulse_actors.client.outcomes import MAX_REPLY, record_outcome
 from pulse_actors.errors import InputError
-from pulse_actors.fingerprints import Matcher
-from pulse_actors.messages import Outcome
-from pulse_actors.paths import is_under
+from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
-from pulse_actors.prefrontal.routes import modules_beyond
-from pulse_actors.sources.files import digests, disk
+from pulse_actors.store.journal import Observation
+from pulse_actors.store.labels import Key, Label
 from pulse_actors.store.outbox import Wake
-from pulse_actors.store.own_writes import Written
-from pulse_actors.text import count, printable, printable_lines, suggestion
+from pulse_actors.text import printable, suggestion
 
-MAX_REPLY = 8000
-
-
-def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | None = None) -> None:
-    """`sink` is the one that the outcome came through, where that is known."""
-    store, now, wake = access.store, access.now(), access.wake(wake_id)
-    writes = _writes(access, outcome.wrote) if outcome.wrote else []
-    reply = printable_lines(outcome.reply, MAX_REPLY) if outcome.reply else None
-    with store.transaction(durable=True):
-        takers = store.outbox.takers(wake.seq, sink)
-        store.outbox.answer(wake.seq, takers, now, outcome.acted, reply)
-        if outcome.cost_usd is not None:
-            taker, started = max(takers.items(), key=lambda pair: pair[1], default=("", wake.at))
-            store.spending.add_cost(wake.seq, taker, started, outcome.cost_usd, now)
-        access.log(f"outcome of wake {wake.question.id}: {_in_words(outcome)}")
-        if writes:
-            # Another agent, behind sinks of its own, may well be watching for what this one writes.
-            routes = store.marks.get("routes") or {}
-            others = modules_beyond(takers, store.marks) - {*wake.question.candidates}
-            members = {c.name: {m.module_id for m in c.modules} for c in access.whole_plan().clusters}
-            clusters = {
-                name: "\n".join(others & members.get(name, set()))
-                for name, sinks in routes.items()
-                if name == wake.cluster or takers.keys() & sinks
-            }
-            store.own_writes.report(writes, clusters, wake.seq, max(takers.values(), default=wake.at), now)
-        if outcome.acted is not None and wake.question.kind in ("change", "explore"):
-            store.requests.add("verdict", now, wake=wake.question.id, useful=outcome.acted, explicit=False, named=[])
+__all__ = ["MAX_REPLY", "record_outcome"]
 
 
-def _in_words(outcome: Outcome) -> str:
-    deed = {True: "the agent acted", False: "the agent did nothing", None: "done, with no label"}[outcome.acted]
-    wrote = f", wrote {count(len(outcome.wrote), 'location')}" if outcome.wrote else ""
-    return deed + wrote + ("" if outcome.cost_usd is None else f", cost ${outcome.cost_usd:.4f}")
-
-
-def record_feedback(access: Access, wake_id: str, useful: bool, locations: Iterable[str | os.PathLike[str]]) -> None:
+def record_feedback(access: Access, wake_id: str, useful: bool, names: Sequence[Name]) -> Effects:
     if not isinstance(useful, bool):
         raise InputError("useful should be true or false")
     store, wake = access.store, access.wake(wake_id)
-    named, event_ids = _named_changes(access, wake, locations)
+    if names:
+        return rate(access, keys_of(_named(access, wake, names)), useful)
     with store.transaction(durable=True):
-        store.outbox.judge(wake.seq, useful)
-        store.journal.label(event_ids, useful=useful)
-        if wake.question.kind != "pulse":
-            store.requests.add(
-                "verdict", access.now(), wake=wake.question.id, useful=useful, explicit=True, named=named
-            )
+        rated = rate_wake(store, wake, useful, access.now())
+    return _taught(access, keys_of(rated))
 
 
-def clear_feedback(access: Access, wake_id: str, locations: Iterable[str | os.PathLike[str]]) -> None:
-    """Once none of the user's feedback on a wake is left, the agent's outcome is its label again."""
-    store, now, wake = access.store, access.now(), access.wake(wake_id)
-    named, event_ids = _named_changes(access, wake, locations)
+def clear_feedback(access: Access, wake_id: str, names: Sequence[Name]) -> Effects:
+    keys = keys_of(_named(access, access.wake(wake_id), names))
+    with access.store.transaction(durable=True):
+        access.store.labels.take_back(keys, "user", access.now())
+    return _taught(access, keys)
+
+
+def undo_feedback(access: Access, wake_id: str, names: Sequence[Name]) -> Effects:
+    return undo(access, keys_of(_named(access, access.wake(wake_id), names)))
+
+
+def rate(access: Access, keys: Sequence[Key], useful: bool) -> Effects:
+    """The user's word on single changes."""
+    store, now = access.store, access.now()
     with store.transaction(durable=True):
-        store.journal.label(event_ids, useful=None)
-        store.outbox.judge(wake.seq, left := store.outbox.best_label_in(wake.seq))
-        store.requests.add("clear", now, wake=wake.question.id, named=named)
-        acted = store.history.wake(wake.seq).acted
-        if left is None and acted is not None and wake.question.kind in ("change", "explore"):
-            store.requests.add("verdict", now, wake=wake.question.id, useful=acted, explicit=False, named=[])
+        store.labels.give(keys, Label("rating", useful, 1.0, now))
+    return _taught(access, keys)
 
 
-def _named_changes(
-    access: Access, wake: Wake, locations: Iterable[str | os.PathLike[str]]
-) -> tuple[list[str], list[int]]:
-    """The locations as the wake has them, and their events. No locations stand for all of its events."""
-    changes, wake_id = access.store.outbox.members(wake.seq), wake.question.id
-    present = {location for _, location, _ in changes}
-    named = {place if place in present else access.plan.locate(place) for place in map(str, locations)}
-    for stranger in sorted(named - present):
-        raise InputError(
-            printable(f"{stranger} is not in wake {wake_id}; `pulse-actors wakes {wake_id}` lists what is")
-        )
-    return sorted(named), [event_id for event_id, location, _ in changes if not named or location in named]
+def undo(access: Access, keys: Collection[Key]) -> Effects:
+    """Take back the user's last word on any of these changes, and restore what it replaced."""
+    with access.store.transaction(durable=True):
+        undone = access.store.labels.undo(keys, access.now())
+    if not undone:
+        raise InputError("there is no rating to undo")
+    return _taught(access, undone)
 
 
-def report_missed(access: Access, location: str | os.PathLike[str], only: str | None = None) -> list[str]:
-    """The clusters that will learn from it: `only`, or those that watch it and didn't wake, or all that watch it."""
-    store, plan = access.store, access.whole_plan()
+def _taught(access: Access, keys: Collection[Key]) -> Effects:
+    store = access.store
+    for key in keys:  # The reports still read these columns.
+        label = store.labels.by("user", *key)
+        store.journal.label([key[0]], useful=label.useful if label else None, missed=bool(label and label[0] == "miss"))
+    for wake in {wake.seq for key in keys for wake in store.outbox.carrying(key[0], key[1] or None, "?")}:
+        store.outbox.judge(wake, store.outbox.best_label_in(wake))
+    return effects_of(access, keys)
+
+
+def _named(access: Access, wake: Wake, names: Sequence[Name]) -> list[Told]:
+    """No names stand for all of the wake's changes."""
+    changes = members(access.store, wake)
+    if not names:
+        return changes
+    named, unknown = select(changes, names, access.plan.locate)
+    if unknown:
+        raise InputError(not_in_wake(unknown, wake))
+    return named
+
+
+def report_missed(access: Access, location: str | os.PathLike[str], only: str | None = None) -> Effects:
+    """It teaches the cluster `only`, or those that watch the location and didn't wake, or else all that watch it."""
+    store, plan, now = access.store, access.whole_plan(), access.now()
+    event_id, event = _last_news(access, plan, location)
+    watching = _watching(plan, event, only)
+    verdicts = store.history.verdicts_on(event_id) if event_id else []
+    woke = {verdict.cluster: verdict.wake_id for verdict in verdicts if verdict.state == "woke"}
+    clusters = [cluster for cluster in watching if cluster not in woke] or watching
+    is_unseen = (event_id is None or event.quiet) and not plan.matcher.traits(event).momentary
+    with store.transaction(durable=True):
+        if event_id is None:  # A label needs a change to belong to, and a quiet one wakes nobody.
+            (event_id,) = store.journal.append([Observation(replace(event, quiet=True))], now)
+        keys = [(event_id, cluster) for cluster in clusters]
+        store.labels.give(keys, Label("miss", True, 1.0, now))
+    effects = _taught(access, keys)
+    for cluster, effect in effects.items():
+        if cluster in woke:
+            caveat = f"its last change was not missed by {cluster}: it is in wake {woke[cluster]}"
+            effects[cluster] = replace(effect, caveat=caveat)
+        elif is_unseen and not event.text:
+            caveat = f"no change has been seen at {event.location}, so only its name is learned from"
+            effects[cluster] = replace(effect, caveat=printable(caveat))
+    return ClusterNames(effects)  # type: ignore[return-value]
+
+
+class ClusterNames(list[str]):
+    """The effects, for the MCP tool, which still takes them for a list."""
+
+    def __init__(self, effects: Effects) -> None:
+        super().__init__(effects)
+        self.values = effects.values
+
+
+def missed_caveats(_access: Access, _location: str, effects: Effects) -> list[str]:
+    return [effect.caveat for effect in effects.values() if effect.caveat]
+
+
+def clear_missed(access: Access, location: str | os.PathLike[str]) -> Effects:
+    """Undo the latest report of a miss at the location, also if it has changed again since."""
+    _, event = event_at(access, access.whole_plan(), location)
+    if not (keys := access.store.labels.misses_at(event.location)):
+        raise InputError(printable(f"no change at {event.location} has been reported as missed"))
+    return undo(access, keys)
+
+
+def _last_news(access: Access, plan: Plan, location: str | os.PathLike[str]) -> tuple[int | None, SignalEvent]:
+    """A quiet update, such as a mail being read, is not the change that was missed."""
+    journal = access.store.journal
     event_id, event = event_at(access, plan, location, to_teach=True)
+    if event.quiet and (news := journal.latest_news(event.source, event.location)):
+        return news, journal.load(news)
+    return event_id, event
+
+
+def _watching(plan: Plan, event: SignalEvent, only: str | None) -> list[str]:
     if (stopped := why_unwatched(plan, event)) or not (watching := plan.matcher.clusters(event)):
         cause = "give a module a time prior" if stopped and plan.matcher.traits(event).momentary else stopped
         cause = cause or "it is a pulse"
         raise InputError(printable(f"no module watches {event.location}, so there is nothing to teach: {cause}"))
     if only is not None and only not in watching:
         raise InputError(printable(f"no cluster {only!r} watches {event.location}{suggestion(only, watching)}"))
-    watching = watching if only is None else (only,)
-    woke = {v.cluster for v in store.history.verdicts_on(event_id) if v.state == "woke"} if event_id else set()
-    clusters = [cluster for cluster in watching if cluster not in woke] or list(watching)
-    with store.transaction(durable=True):
-        store.journal.label([event_id] if event_id else [], useful=True, missed=True)
-        store.requests.add("missed", access.now(), event=event.to_dict(), event_id=event_id, clusters=clusters)
-    return clusters
+    return list(watching) if only is None else [only]
 
 
-def missed_caveats(access: Access, location: str | os.PathLike[str], clusters: Collection[str]) -> Iterator[str]:
-    """Why a miss that these clusters learn from may not do what its reporter expects."""
-    plan = access.whole_plan()
-    event_id, event = event_at(access, plan, location, to_teach=True)
-    for cluster in (cluster for cluster in plan.clusters if cluster.name in clusters):
-        for match in Matcher(cluster.modules, plan.zone, plan.traits).best(event):
-            if match.ruled == "ignore":
-                yield f"a rule decides before learning, so such a change won't wake until you edit it; {match.reason}"
-    for verdict in access.store.history.verdicts_on(event_id) if event_id else ():
-        if verdict.state == "woke" and verdict.cluster in clusters:
-            yield f"its last change was not missed by {verdict.cluster}: it is in wake {verdict.wake_id}"
-    if not (event_id or plan.matcher.traits(event).momentary):
-        yield f"no change has been seen at {event.location}, so only its name is learned from"
+def wake_again(access: Access, cluster: str, kind: str, *, undo: bool = False) -> Effects:
+    from pulse_actors.limbic import held_back
 
-
-def clear_missed(access: Access, location: str | os.PathLike[str]) -> None:
-    """Take back the report that the last change here should have woken the agent."""
-    event_id, event = event_at(access, access.whole_plan(), location, to_teach=True)
-    with access.store.transaction(durable=True):
-        if not (event_id and access.store.journal.clear_missed(event_id)):
-            raise InputError(printable(f"the last change at {event.location} has not been reported as missed"))
-        access.store.requests.add("clear_missed", access.now(), location=event.location, timestamp=event.timestamp)
-
-
-def wake_again(access: Access, cluster: str, kind: str) -> None:
-    store = access.store
-    held = store.held_back.of(cluster).get(kind)
-    if not (held and (event := store.journal.event(held.last_event_id))):
+    held = access.store.held_back.of(cluster).get(kind)
+    if not (held or undo):
         raise InputError(printable(f"cluster {cluster!r} holds back no {kind!r}; `pulse-actors status` lists what is"))
-    body = {"event": event.to_dict(), "event_id": held.last_event_id, "clusters": [cluster], "held_back_as": kind}
-    with store.transaction(durable=True):
-        store.journal.label([held.last_event_id], useful=True, missed=True)
-        store.requests.add("missed", access.now(), **body)
-
-
-def _writes(access: Access, wrote: Iterable[str | os.PathLike[str]]) -> list[Written]:
-    plan, journal, writes = access.whole_plan(), access.store.journal, []
-    for location in map(str, wrote):
-        try:
-            writes += _versions(access, plan, location)
-        except (OSError, ValueError):  # no file that the retina could have seen
-            continue
-    # Where the agent moved a file away, whatever is at its old name now is someone else's.
-    arrivals = (journal.latest_at(write.location) for write in writes)
-    vacated = {arrival[1].features.get("moved_from") for arrival in arrivals if arrival}
-    return [write for write in writes if not (write.digest and write.location in vacated)]
-
-
-def _versions(access: Access, plan: Plan, location: str) -> list[Written]:
-    """A folder stands for the files that are or were in it, but a watched folder is too wide a claim."""
-    path = plan.locate(location)
-    if path in plan.roots or not any(is_under(path, root) for root in plan.roots):
-        return [Written(location, None, True)]  # a memory key, or some other source's location
-    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
-    stats = {file: disk.stat_of(file) for file in {path, *inside, *access.store.files.paths_under(path)}}
-    return [
-        Written(file, stat and (digests.digest_of(file, stat) or digests.stand_in(stat)), file == path)
-        for file, stat in stats.items()
-    ]
+    held_back.wake_again(access.store, cluster, kind, access.now(), undo=undo)
+    return _taught(access, [(held.last_event_id, cluster)] if held else [])

@@ -1,104 +1,143 @@
-"""Which examples a verdict leaves in the store."""
+"""What outcomes, ratings and misses say of each change, and taking them back."""
 
-from contextlib import closing
+import os
 
 import pytest
 
-from pulse_actors.learning.labels import SAMPLE, Scored, record_label, record_miss
-from pulse_actors.messages import file_event
-from pulse_actors.store.training import TrainingStore
-from tests.limbic.pupil import item
+from pulse_actors import InputError
+from tests.support import QUICK, access_of, module
 
-BATCH = [Scored(number, f"/in/{number}.pdf", 0.9 if number == 77 else 0.7) for number in range(500)]
+PDF = 'relevant_extensions = [".pdf"]'
 
 
-def window_of(number):
-    return (file_event(f"/in/{number}\udcff.pdf", "created", 1, 0.0),)
+@pytest.fixture
+def run(home, bench):
+    home.configure(QUICK + module("notes", files=PDF))
+    return bench()
 
 
-def say(pupil, useful, *, explicit=True, named=(), now=0, window_of=window_of):
-    named = [f"/in/{number}.pdf" for number in named]
-    options = {"useful": useful, "explicit": explicit, "named": named, "now": now, "window_of": window_of}
-    record_label(pupil.training, "main", "wake", BATCH, **options)
-    return {int(example.event): example.useful for example in pupil.examples()}
+def batch(run, size):
+    for number in range(1, size + 1):
+        run.emit(f"{number}.pdf")
+    (wake,) = run.settle()
+    return wake
 
 
-def test_a_negative_is_shared_and_is_one_step(pupil):
-    asked = []
-    say(pupil, False, window_of=lambda number: asked.append(number) or window_of(number))
-    examples = pupil.examples()
-    assert len(asked) == len(examples) == SAMPLE
-    assert sum(example.weight for example in examples) == pytest.approx(1)
-    assert [example.window for example in examples] == [window_of(number) for number in asked]
-    assert pupil.training.label_count("main") == pupil.trainer.catch_up() == 1
+def labels(run, cluster="notes"):
+    """The basis and the verdict of each standing label, by the name of its file."""
+    rows = access_of(run.registry).store.db.rows(
+        "SELECT location, basis, l.useful FROM standing_labels l JOIN events ON id = event WHERE cluster = ?", cluster
+    )
+    return {os.path.basename(place.decode()): (basis, bool(useful)) for place, basis, useful in rows}
 
 
-def test_a_positive_goes_to_the_highest_score_unless_it_names_locations(pupils):
-    assert say(pupils(), True) == {77: True}
-    assert say(pupils(), True, named=[3, 4]) == {3: True, 4: True}
+def useful(run):
+    return sorted(name for name, (_, is_useful) in labels(run).items() if is_useful)
 
 
-def test_naming_every_location_does_not_multiply_the_verdict(pupil):
-    say(pupil, False, named=range(500))
-    assert sum(example.weight for example in pupil.examples()) == pytest.approx(3)
+def score(run, name):
+    run.after(2)
+    return run.registry.why(run.home.inbox / name)["forecast"][0]["score"]
 
 
-def test_explicit_replaces_implicit_and_is_never_replaced_by_it(pupil):
-    say(pupil, False, explicit=False)
-    assert say(pupil, True, named=[3], now=1) == {3: True}
-    assert say(pupil, False, explicit=False, now=2) == say(pupil, True, explicit=False, now=3) == {3: True}
+def test_mattered_names_changes_by_number_or_location_and_the_rest_were_useless(home, run):
+    wake = batch(run, 4)
+    home.run("outcome", wake.id, "--mattered", "2", "--mattered", "inbox/4.pdf", "--sink", "agent")
+    assert labels(run) == {f"{n}.pdf": ("line", n in (2, 4)) for n in range(1, 5)}
 
 
-def test_acted_beats_idle_in_either_order(pupil):
-    say(pupil, False, explicit=False, now=5)
-    assert say(pupil, True, explicit=False, now=1) == say(pupil, False, explicit=False, now=9) == {77: True}
+def test_an_empty_list_says_that_none_mattered_of_those_that_were_shown(run):
+    wake = batch(run, 130)
+    run.registry.record_outcome(wake.id, acted=True, mattered=[])
+    assert labels(run) == {os.path.basename(change.location): ("line", False) for change in wake.changes}
+    assert len(wake.changes) < 130
 
 
-def test_a_later_explicit_verdict_beats_an_earlier_one(pupil):
-    say(pupil, True, named=[3], now=1)
-    assert say(pupil, False, named=[4], now=2) == {3: True, 4: False}
-    assert say(pupil, True, named=[4], now=3) == say(pupil, False, named=[4], now=2) == {3: True, 4: True}
-    assert not any(say(pupil, False, now=4).values())
-    assert say(pupil, True, now=5) == {77: True}
+@pytest.mark.parametrize("stranger", [0, -1, 4, "9", "", "\0", "elsewhere.pdf"])
+def test_a_bad_entry_is_named_and_loses_nothing_and_blames_no_other_change(run, stranger):
+    wake = batch(run, 3)
+    with pytest.raises(InputError, match=r"not in wake .*the rest of the outcome is recorded"):
+        run.registry.record_outcome(wake.id, True, reply="Filed.", cost_usd=0.5, mattered=[stranger, 1])
+    assert labels(run) == {"1.pdf": ("line", True)}
+    assert run.registry.wake(wake.id)["reply"] == "Filed."
+    assert run.registry.status()["spending"]["today_usd"] == 0.5
 
 
-def test_repeating_a_label_changes_nothing(pupil):
-    for now, expected in enumerate((3, 0)):
-        say(pupil, False, now=now)
-        record_miss(pupil.training, "main", "1", window_of(1), now)
-        record_miss(pupil.training, "main", "2", window_of(2), now)
-        assert pupil.trainer.catch_up() == expected
-    assert pupil.training.label_count("main") == 3
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("outcomes", "expected"),
+    [
+        ([{"acted": True}, {"mattered": [2]}], [2]),
+        ([{"acted": False}, {"mattered": [2]}], [2]),
+        ([{"mattered": [1]}, {"mattered": [2]}], [1, 2]),
+        ([{"acted": True}, {"acted": False}], [1, 2, 3]),
+        ([{"acted": True}, {"mattered": []}], [1, 2, 3]),
+    ],
+)
+def test_several_outcomes_of_one_wake_agree_in_any_order(run, outcomes, expected, step):
+    wake = batch(run, 3)
+    for outcome in outcomes[::step]:
+        run.registry.record_outcome(wake.id, **outcome)
+    assert useful(run) == [f"{number}.pdf" for number in expected]
 
 
-def test_feedback_that_confirms_an_outcome_needs_no_training_and_still_outranks_it(pupil):
-    say(pupil, True, explicit=False)
-    pupil.trainer.catch_up()
-    say(pupil, True, now=1)
-    assert not pupil.is_behind()
-    assert [(example.kind, example.labelled_at) for example in pupil.examples()] == [("explicit", 1)]
-    assert say(pupil, False, now=0.5) == {77: True}
+def test_an_outcome_for_a_sink_that_never_had_the_wake_is_refused(run):
+    with pytest.raises(InputError, match=r"no sink 'agnet'.*agent"):
+        run.registry.record_outcome(batch(run, 1).id, True, sink="agnet")
 
 
-def test_only_the_text_of_the_rated_change_is_kept(pupil):
-    pupil.see(item("A private letter", "It was never rated."))
-    pupil.say(item("Rated", "This one was."), True)
-    assert [(event.title, event.text) for event in pupil.examples()[0].window] == [
-        (None, None),
-        ("Rated", "This one was."),
-    ]
+def test_rating_one_file_leaves_what_the_outcome_said_of_the_others(run):
+    wake = batch(run, 3)
+    run.registry.record_outcome(wake.id, acted=True)
+    run.registry.record_feedback(wake.id, False, [3])
+    assert labels(run) == {"1.pdf": ("outcome", True), "2.pdf": ("outcome", True), "3.pdf": ("rating", False)}
 
 
-def test_changes_that_have_left_the_journal_give_no_example(pupil):
-    assert say(pupil, False, window_of=lambda _: ()) == {}
-    assert not pupil.is_behind()
+def test_each_undo_restores_the_labels_and_the_score_from_before_that_rating(run):
+    wake = batch(run, 12)
+    run.registry.record_outcome(wake.id, acted=False)
+    history = []
+    for verdict, names in ((True, [2]), (False, [2, 3]), (True, []), (False, [5])):
+        history.append((labels(run), pytest.approx(score(run, "2.pdf"), abs=0.005)))
+        run.registry.record_feedback(wake.id, verdict, names)
+        run.registry.record_feedback(wake.id, verdict, names)
+    while history:
+        run.registry.undo_feedback(wake.id)
+        assert (labels(run), score(run, "2.pdf")) == history.pop()
+    with pytest.raises(InputError, match="no rating to undo"):
+        run.registry.undo_feedback(wake.id)
 
 
-def test_a_copy_has_the_labels_and_goes_its_own_way(pupils, tmp_path):
-    pupil = pupils(path=tmp_path / "training_data.db")
-    say(pupil, True)
-    pupil.training.copy_to(tmp_path / "copy.db")
-    with closing(TrainingStore(tmp_path / "copy.db", owner=True)) as copy:
-        assert list(copy.examples("main")) == list(pupil.training.examples("main"))
-        copy.reset("main")
-    assert pupil.training.label_count("main") == 1
+def test_a_rating_stays_in_the_cluster_of_its_wake(home, bench):
+    home.configure(QUICK + module("notes", files=PDF) + module("taxes", files=PDF))
+    run = bench()
+    run.emit("a.pdf")
+    wakes = {wake.cluster: wake.id for wake in run.settle()}
+    run.registry.record_feedback(wakes["notes"], False)
+    run.registry.clear_feedback(wakes["taxes"])
+    assert (labels(run), labels(run, "taxes")) == ({"a.pdf": ("rating", False)}, {})
+    assert [run.registry.wake(wakes[name])["useful"] for name in ("notes", "taxes")] == [False, None]
+
+
+@pytest.mark.parametrize("is_seen", [True, False])
+def test_a_miss_can_be_undone_after_the_file_has_changed_again(home, run, is_seen):
+    if is_seen:
+        run.emit("essay.odt")
+    before = score(run, "other.odt")
+    assert "would now score" in home.run("missed", "inbox/essay.odt").stdout
+    run.emit("essay.odt", "modified")
+    assert score(run, "other.odt") > before
+    home.run("missed", "--undo", "inbox/essay.odt")
+    assert (labels(run), score(run, "other.odt")) == ({}, before)
+
+
+def test_a_rating_returns_the_score_that_a_like_change_then_gets(run):
+    wake = batch(run, 1)
+    effect = run.registry.record_feedback(wake.id, False)["notes"]
+    assert effect.score < wake.confidence
+    assert effect.score == pytest.approx(score(run, "1.pdf"), abs=0.01)
+
+
+def test_a_rating_says_when_a_rule_decides(home, bench):
+    home.configure(QUICK + module("notes", files=PDF) + '[[modules.rules]]\nthen = "wake"\nlocation = "*.pdf"\n')
+    assert "a rule decides" in home.run("feedback", batch(bench(), 1).id, "useless").stdout

@@ -3,14 +3,20 @@
 import os
 from collections.abc import Iterable
 
-from pulse_actors.client import teaching
+from pulse_actors.client import outcomes, teaching
 from pulse_actors.client.calls.connection import Connection, Location
+from pulse_actors.client.effects import Effects
 from pulse_actors.errors import InputError
 from pulse_actors.messages import Outcome
 from pulse_actors.text import printable, suggestion
 
+Names = Iterable[int | Location]
+"""Some of a wake's changes, each by its number from 1 or by its location."""
+
 
 class TeachingCalls(Connection):
+    """Ratings, misses and `wake_again` return, by cluster, what a like change would now score."""
+
     def record_outcome(
         self,
         wake_id: str,
@@ -19,33 +25,49 @@ class TeachingCalls(Connection):
         reply: str | None = None,
         cost_usd: float | None = None,
         *,
-        mattered: Iterable[int | Location] | None = None,
+        mattered: Names | None = None,
         sink: str | None = None,
     ) -> None:
-        """End the wake's turn. `acted` is an implicit label, and `wrote` lists what must not wake the agent."""
-        outcome = Outcome(acted, _many(wrote), reply, cost_usd, mattered)  # type: ignore[arg-type]
-        with self._writing() as access:
-            teaching.record_outcome(access, wake_id, outcome, sink)
+        """End the wake's turn, for `sink` only if one is named. `wrote` lists what must not wake the agent.
 
-    def record_feedback(self, wake_id: str, useful: bool, locations: Iterable[Location] = ()) -> None:
-        """An explicit label, which beats an implicit one. `locations` narrows it to some of the wake's changes."""
+        `mattered` labels each change that was shown, and an empty list says that none did. Without it, `acted` is
+        the label. An entry that is not in the wake raises InputError, once the rest has been recorded.
+        """
+        outcome = Outcome(acted, wrote, reply, cost_usd, mattered)  # type: ignore[arg-type]
         with self._writing() as access:
-            teaching.record_feedback(access, wake_id, useful, _many(locations))
+            problem = outcomes.record_outcome(access, wake_id, outcome, outcomes.checked_sink(access, wake_id, sink))
+        if problem:
+            raise InputError(problem)
 
-    def clear_feedback(self, wake_id: str, locations: Iterable[Location] = ()) -> None:
-        """Take back the feedback on a wake, or on some of its changes. The agent's outcome then counts again."""
+    def record_feedback(self, wake_id: str, useful: bool, locations: Names = ()) -> Effects:
+        """A rating, which stands over the agent's outcome. `locations` narrows it to some of the wake's changes."""
         with self._writing() as access:
-            teaching.clear_feedback(access, wake_id, _many(locations))
+            return teaching.record_feedback(access, wake_id, useful, _names(locations))
 
-    def report_missed(self, location: Location, *, cluster: str | None = None) -> list[str]:
-        """The last change here should have woken the agent. Returns the clusters that will learn from it."""
+    def undo_feedback(self, wake_id: str, locations: Names = ()) -> Effects:
+        """Take back the last rating in a wake, or of some of its changes, and restore what it replaced."""
+        with self._writing() as access:
+            return teaching.undo_feedback(access, wake_id, _names(locations))
+
+    def clear_feedback(self, wake_id: str, locations: Names = ()) -> Effects:
+        """Take back all ratings of a wake, or of some of its changes. The agent's outcome then counts again."""
+        with self._writing() as access:
+            return teaching.clear_feedback(access, wake_id, _names(locations))
+
+    def report_missed(self, location: Location, *, cluster: str | None = None) -> Effects:
+        """The last change here should have woken the agent."""
         with self._writing() as access:
             return teaching.report_missed(access, location, cluster)
 
-    def wake_again(self, cluster: str, kind: str) -> None:
-        """Undo the labels that hold back a kind of change, as listed in `status()["held_back"]`."""
+    def clear_missed(self, location: Location) -> Effects:
+        """Take back the latest report of a miss here."""
         with self._writing() as access:
-            teaching.wake_again(access, cluster, kind)
+            return teaching.clear_missed(access, location)
+
+    def wake_again(self, cluster: str, kind: str, *, undo: bool = False) -> Effects:
+        """Stop holding back a kind of change, as listed in `status()["held_back"]`. No label is lost."""
+        with self._writing() as access:
+            return teaching.wake_again(access, cluster, kind, undo=undo)
 
     def reset_model(self, cluster: str) -> None:
         """Forget the cluster's labels and weights, which leaves its fingerprints."""
@@ -56,5 +78,6 @@ class TeachingCalls(Connection):
             access.store.requests.add("reset", access.now(), cluster=cluster)
 
 
-def _many(locations: Iterable[Location]) -> tuple[Location, ...]:
-    return (locations,) if isinstance(locations, str | os.PathLike) else tuple(locations or ())
+def _names(given: Names) -> list[int | str]:
+    several = [given] if isinstance(given, int | str | os.PathLike) else given or ()
+    return [name if isinstance(name, int) else str(name) for name in several]
