@@ -20,6 +20,11 @@ class NotifyOptions(Options):
     replies: bool = True
     """Whether the reply of each turn in which the agent acted is sent too."""
 
+    @property
+    def addresses(self) -> dict[str, str]:
+        """Each of the `urls` once, under a name that gives none of it away."""
+        return {f"address {self.urls.index(url) + 1}": url for url in self.urls}
+
 
 def missing_extra(options: NotifyOptions) -> list[str]:
     """The problem, if there is one. It is found without the cost of importing Apprise."""
