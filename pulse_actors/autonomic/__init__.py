@@ -3,6 +3,5 @@
 from pulse_actors.autonomic.actor import AutonomicActor, AutonomicSpec
 from pulse_actors.autonomic.book import PulseBook
 from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
-from pulse_actors.autonomic.tools import TOOLS, call_tool
 
-__all__ = ["TOOLS", "AutonomicActor", "AutonomicOptions", "AutonomicSpec", "Pulse", "PulseBook", "call_tool"]
+__all__ = ["AutonomicActor", "AutonomicOptions", "AutonomicSpec", "Pulse", "PulseBook"]

@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.autonomic.agenda import Agenda
 from pulse_actors.autonomic.book import PulseBook
+from pulse_actors.autonomic.entry import Entry
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
 from pulse_actors.autonomic.runner import Report
@@ -37,6 +39,13 @@ class AutonomicSpec:
     """Told which files the log pulses write, since a silent pulse must not wake the agent through a watched folder."""
 
 
+class _Worker(NamedTuple):
+    """One run in progress."""
+
+    thread: threading.Thread
+    abort: threading.Event
+
+
 class AutonomicActor(Actor):
     """Emits each `PulseAlert` once it is recorded. Any mail means: look again."""
 
@@ -54,8 +63,8 @@ class AutonomicActor(Actor):
         self._offset = context.clock.now() - context.clock.monotonic()
         self._troubled: set[str] = set()
         self._waiting: dict[str, deque[str]] = defaultdict(deque)
-        self._running: dict[str, dict[str, threading.Thread]] = defaultdict(dict)
-        self._finished: deque[tuple[str, str, Report]] = deque()
+        self._running: dict[str, dict[str, _Worker]] = defaultdict(dict)
+        self._finished: deque[tuple[str, str, Report | None]] = deque()
         with contextlib.ExitStack() as stack:
             stack.enter_context(holding(self._book.state_dir, ENGINE, shared=True))
             self._look()
@@ -69,9 +78,11 @@ class AutonomicActor(Actor):
         """A run that is cut short here isn't marked as done, so the next start makes up for it."""
         try:
             deadline = time.monotonic() + 0.8
-            for lane in self._running.values():
-                for thread in lane.values():
-                    thread.join(max(deadline - time.monotonic(), 0))
+            workers = [worker for lane in self._running.values() for worker in lane.values()]
+            for worker in workers:
+                worker.abort.set()
+            for worker in workers:
+                worker.thread.join(max(deadline - time.monotonic(), 0))
             self._collect()
             if self._agenda.unsaved:
                 self._sync()
@@ -113,20 +124,29 @@ class AutonomicActor(Actor):
 
     def _start_runs(self) -> None:
         context = self.actor_context
+        if context.stopping.is_set():
+            return
         for lane, waiting in self._waiting.items():
             while waiting and len(self._running[lane]) < AT_ONCE:
                 id_, now = waiting.popleft(), context.clock.now()
                 if entry := self._agenda.runnable(id_, now):
-                    run = partial(self._book.runner.run, entry, now, context.stopping, by_hand=entry.requested)
-                    self._running[lane][id_] = context.spawn(partial(self._work, lane, id_, run), self._after_work)
+                    abort = threading.Event()
+                    thread = context.spawn(partial(self._work, entry, now, abort), self._after_work)
+                    self._running[lane][id_] = _Worker(thread, abort)
                 else:
                     self._agenda.release(id_, now)
 
-    def _work(self, lane: str, id_: str, run: Callable[[], Report]) -> None:
+    def _work(self, entry: Entry, now: float, abort: threading.Event) -> None:
         """On a thread of its own. The report doesn't travel by mail, which a stop would drop."""
-        report = run()
-        if not (self.actor_context.stopping.is_set() and report.failed):
-            self._finished.append((lane, id_, report))
+        report = self._book.runner.run(entry, now, abort, by_hand=entry.requested)
+        was_cut_short = report.failed and (abort.is_set() or self.actor_context.stopping.is_set())
+        self._finished.append((entry.pulse.type, entry.pulse.id, None if was_cut_short else report))
+
+    def _stop_rejected(self) -> None:
+        for lane in self._running.values():
+            for id_, worker in lane.items():
+                if self._agenda.is_rejected(id_):
+                    worker.abort.set()
 
     def _after_work(self, _: None) -> None:
         if self._finished:
@@ -135,8 +155,9 @@ class AutonomicActor(Actor):
     def _collect(self) -> None:
         while self._finished:
             lane, id_, report = self._finished.popleft()
-            self._running[lane].pop(id_).join()
-            self._agenda.release(id_, self.actor_context.clock.now(), report.update, report.alert)
+            self._running[lane].pop(id_).thread.join()
+            update, alert = (report.update, report.alert) if report else (None, None)
+            self._agenda.release(id_, self.actor_context.clock.now(), update, alert)
 
     def _announce(self) -> None:
         alerts = self._agenda.alerts
@@ -162,6 +183,7 @@ class AutonomicActor(Actor):
             self.actor_context.health.report("pulses", "pulse.json")
             agenda.saved()
         agenda.load(latest, book.entry, self.actor_context.clock.now())
+        self._stop_rejected()
         self._spec.unwatch(book.runner.logs.path_for(instruction, by_agent=False) for instruction in agenda.logs())
 
     def _best_known(self) -> dict[str, Record]:

@@ -90,11 +90,15 @@ class Agenda:
         wanted = entry and (entry.requested or entry.due <= now + 0.001) and now <= entry.end + PUNCTUAL
         return entry if wanted else None
 
+    def is_rejected(self, id_: str) -> bool:
+        entry = self._entries.get(id_)
+        return bool(entry and entry.is_rejected)
+
     def release(self, id_: str, now: float, update: Update | None = None, alert: PulseAlert | None = None) -> None:
         self._busy.discard(id_)
         if id_ not in self.records:
             return
-        if alert:
+        if alert and not self.is_rejected(id_):
             self.alerts.append(alert)
         if update:
             self._apply(id_, update, now)
@@ -112,9 +116,7 @@ class Agenda:
     def _apply(self, id_: str, update: Update, now: float) -> None:
         record = update.applied_to(self.records[id_])
         if record is not self.records[id_]:
-            earlier = self._updates.get(id_)
-            kept = earlier.values if earlier and earlier.timing == update.timing else {}
-            self._updates[id_] = Update(update.timing, kept | update.values)
+            self._updates[id_] = update.after(self._updates.get(id_))
         self._put(id_, record, now)
 
     def _put(self, id_: str, record: Record, now: float) -> None:
@@ -146,6 +148,6 @@ class Agenda:
 def _trouble(entry: Entry) -> str | None:
     if entry.awaits_approval:
         return "was set by an agent, and awaits `pulse-actors pulses approve`"
-    if (result := entry.history.last_result) and result.status == "failed":
+    if not entry.is_rejected and (result := entry.history.last_result) and result.status == "failed":
         return f"its last run failed: {result.summary}"
     return None

@@ -7,6 +7,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
+from concurrent import futures
 from datetime import datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from pulse_actors.autonomic.entry import Entry, defines, definition, describe_re
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
 from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
-from pulse_actors.autonomic.runner import Runner
+from pulse_actors.autonomic.runner import Report, Runner
 from pulse_actors.autonomic.schedule import iso, moment_of
 from pulse_actors.errors import ConfigError, InputError, PulseError, StoreError
 from pulse_actors.messages import PulseAlert
@@ -98,12 +99,14 @@ class PulseBook:
             if token is not None and token != entry.token:
                 raise InputError(f"the pulse {id!r} has changed since it was shown; look at it again")
             if not entry.may_run:
-                update = entry.update(approved=entry.token, rejected=None, last_due=iso(now))
+                # A recurring pulse missed nothing while it couldn't run. One that runs once still owes its run.
+                start = entry.anchor if entry.pulse.at else now
+                update = entry.update(approved=entry.token, rejected=None, last_due=iso(start))
                 records[id] = update.applied_to(entry.record)
             return self._describe(records.get(id, entry.record), now)
 
     def reject(self, id: str) -> dict[str, Any]:  # noqa: A002
-        """Keep an agent's pulse from running, also one that was approved. It stays listed, for the agent to see."""
+        """Stop an agent's pulse, even in the middle of a run. It stays listed, for the agent to see."""
         with self._file.edit() as records:
             if (entry := self._find(records, id)).history.origin != "agent":
                 raise InputError(f"the pulse {id!r} was not set by an agent; remove it instead")
@@ -209,7 +212,10 @@ class PulseBook:
         return entry
 
     def _runnable(self, records: Mapping[str, Record], id_: str) -> Entry:
-        if not (entry := self._find(records, id_)).may_run:
+        entry = self._find(records, id_)
+        if entry.is_rejected:
+            raise InputError(f"the pulse {id_!r} was rejected; `pulse-actors pulses approve` lets it run")
+        if entry.awaits_approval:
             raise InputError(f"the pulse {id_!r} was set by an agent and awaits `pulse-actors pulses approve`")
         return entry
 
@@ -220,11 +226,24 @@ class PulseBook:
             records[id_] = entry.update(runs_requested=number).applied_to(entry.record)
             return self.entry(records[id_])
 
+    def _run_unless_rejected(self, entry: Entry) -> Report:
+        abort = threading.Event()
+        with futures.ThreadPoolExecutor(1) as pool:
+            run = pool.submit(self.runner.run, entry, self._now(), abort, by_hand=True)
+            try:
+                while not futures.wait([run], 0.25).done:
+                    record = self._file.read().get(entry.pulse.id)
+                    if record and self._describe(record, self._now())["state"] == "rejected":
+                        raise PulseError(f"the pulse {entry.pulse.id!r} was rejected, which has stopped its run")
+            finally:
+                abort.set()
+        return run.result()
+
     def _run_here(self, id_: str) -> dict[str, Any]:
         with self._file.edit() as records:
             entry = self._runnable(records, id_)
             records[id_] = entry.record
-        update, alert, _ = self.runner.run(entry, self._now(), threading.Event(), by_hand=True)
+        update, alert, _ = self._run_unless_rejected(entry)
         if alert:
             self._record(alert)
         with self._file.edit() as records:

@@ -23,6 +23,8 @@ Origin = Literal["config", "user", "agent"]
 _KEYS = {name: to_camel(name) for name in Pulse.model_fields}
 """The key in pulse.json of each parameter."""
 _TIMING = ("type", "interval", "cronExpression", "at", "condition")
+_TASK = ("type", "instruction", "condition")
+"""The keys that say what a run does. A result means nothing once one of them has changed."""
 _YEAR_3000 = 32_503_680_000
 
 
@@ -82,14 +84,24 @@ class Update(NamedTuple):
     """New values for some keys of a record. It lapses if the pulse is given another schedule or condition first."""
 
     timing: tuple[object, ...]
+    task: tuple[object, ...]
     values: Record
 
     def applied_to(self, record: Record) -> Record:
         if _timing(record) != self.timing:
             return record
-        return {
-            key: value for key, value in (record | self.values).items() if key not in self.values or value is not None
-        }
+        values = dict(self.values)
+        if _task(record) != self.task:
+            values.pop("lastResult", None)
+        removed = {key for key, value in values.items() if value is None}
+        return {key: value for key, value in (record | values).items() if key not in removed}
+
+    def after(self, earlier: "Update | None") -> "Update":
+        """One update that does what `earlier` and then this one would."""
+        if not earlier or earlier.timing != self.timing:
+            return self
+        kept = {key: value for key, value in earlier.values.items() if key != "lastResult" or earlier.task == self.task}
+        return self._replace(values=kept | self.values)
 
 
 def definition(pulse: Pulse) -> Record:
@@ -112,6 +124,8 @@ def redefined(old: Record | None, wanted: Record, origin: Origin, now: float) ->
     elif _timing(old) != _timing(record):
         record.pop("conditionMet", None)
         record["lastDue"] = iso(now)
+    if old and _task(old) != _task(record):
+        record.pop("lastResult", None)
     if "expiresIn" in wanted:
         record["expiresAt"] = iso(now + wanted["expiresIn"])
     return record
@@ -127,6 +141,10 @@ def _has_bad_history(record: Record) -> bool:
 
 def _timing(record: Record) -> tuple[object, ...]:
     return tuple(record.get(key) for key in _TIMING)
+
+
+def _task(record: Record) -> tuple[object, ...]:
+    return tuple(record.get(key) for key in _TASK)
 
 
 @dataclass(frozen=True)
@@ -167,8 +185,12 @@ class Entry:
         return self.needs_approval and self.token not in (self.history.approved, self.history.rejected)
 
     @cached_property
+    def is_rejected(self) -> bool:
+        return self.history.rejected is not None and self.history.rejected == self.token
+
+    @property
     def may_run(self) -> bool:
-        return not (self.awaits_approval or (self.history.rejected and self.history.rejected == self.token))
+        return not (self.awaits_approval or self.is_rejected)
 
     @property
     def end(self) -> float:
@@ -193,7 +215,9 @@ class Entry:
 
     def update(self, **values: object) -> Update:
         """Keys are given as History names them. None removes one."""
-        return Update(_timing(self.record), {to_camel(name): value for name, value in values.items()})
+        return Update(
+            _timing(self.record), _task(self.record), {to_camel(name): value for name, value in values.items()}
+        )
 
     def describe(self, now: float) -> dict[str, Any]:
         state = "awaiting_approval" if self.awaits_approval else "active" if self.may_run else "rejected"

@@ -3,23 +3,18 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pulse_actors.autonomic.conditions import parse_condition
 from pulse_actors.autonomic.schedule import checked_cron, checked_time
-from pulse_actors.options import Duration, Many, Options, Period, is_url
+from pulse_actors.options import Duration, Many, Name, Options, Period, is_url
 from pulse_actors.text import printable
 
 PulseType = Literal["script", "alert", "cron", "log", "webhook"]
 
 SHORTEST_INTERVAL = 0.05
 MAX_INSTRUCTION = 20_000
-
-
-def _id(id_: str) -> str:
-    if printable(id_) != id_:
-        raise ValueError(f"{id_!r} holds a control character")
-    return id_
+CRON_HELP = 'Five fields in the user\'s time zone, such as "0 17 * * FRI", or @hourly, @daily, @weekly.'
 
 
 def _instruction(instruction: str) -> str:
@@ -37,7 +32,10 @@ def _interval(interval: float) -> float:
 
 
 def _condition(condition: str) -> str:
-    parse_condition(_id(condition := condition.strip()))
+    condition = condition.strip()
+    if printable(condition) != condition:
+        raise ValueError(f"{condition!r} holds a control character")
+    parse_condition(condition)
     return condition
 
 
@@ -51,21 +49,35 @@ class AutonomicOptions(Options):
     agent_may: Many[PulseType] = ("alert", "cron", "log")
 
 
-class Pulse(Options):
-    id: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_id)]
-    type: PulseType
-    instruction: Annotated[str, Field(max_length=MAX_INSTRUCTION), AfterValidator(_instruction)]
-    interval: Annotated[Duration, AfterValidator(_interval)] | None = None
-    cron_expression: Annotated[str, Field(max_length=500), AfterValidator(checked_cron)] | None = None
-    at: Annotated[str, BeforeValidator(checked_time)] | None = None
-    """Run once, at this time."""
-    alert_monitor: bool = False
-    """True by default for `cron` and `alert`."""
-    condition: Annotated[str, Field(max_length=1000), AfterValidator(_condition)] | None = None
-    expires_in: Period | None = None
-    catch_up: Duration | None = None
-    timeout: Period | None = None
-    sinks: Annotated[Many[str], AfterValidator(_route)] | None = None
+class BasicPulse(Options):
+    """The parameters that an agent may give too. Their descriptions are what it reads."""
+
+    id: Name = Field(description="A unique name. Setting it again replaces the pulse.")
+    type: PulseType = Field(description="What the pulse does.")
+    instruction: Annotated[str, Field(max_length=MAX_INSTRUCTION), AfterValidator(_instruction)] = Field(
+        description="script: a shell command. alert and cron: the message that wakes the agent. "
+        "log: a message, or a file name such as metrics.log, recorded with system figures. webhook: a URL to GET."
+    )
+    interval: Annotated[Duration, AfterValidator(_interval)] | None = Field(
+        None, description="Seconds between runs. Required unless cron_expression or at is given."
+    )
+    cron_expression: Annotated[str, Field(max_length=500), AfterValidator(checked_cron)] | None = Field(
+        None, description=CRON_HELP
+    )
+    at: Annotated[str, BeforeValidator(checked_time)] | None = Field(
+        None, description='Run once, at a time in the user\'s zone such as "15:00" or "2026-04-08T15:00".'
+    )
+    alert_monitor: bool = Field(
+        default_factory=bool,  # which keeps a default out of the schema, since it depends on the type
+        description="Wake the agent with the result. The default is true for alert and cron, else false.",
+    )
+    condition: Annotated[str, Field(max_length=1000), AfterValidator(_condition)] | None = Field(
+        None,
+        description="An alert fires when this becomes true; other types run only while it is. Compare cpu, memory, "
+        "swap, disk, battery (percent), load, processes, uptime or age(GLOB), the time since the newest matching file "
+        'changed, and join with and/or: cpu > 90 or age("~/backups/*.tar") > 2d',
+    )
+    expires_in: Period | None = Field(None, description="Seconds after which the pulse is removed.")
 
     @model_validator(mode="before")
     @classmethod
@@ -90,6 +102,14 @@ class Pulse(Options):
         if self.type == "webhook" and not is_url(self.instruction):
             raise ValueError("the instruction of a webhook pulse is a URL that starts with http:// or https://")
         return self
+
+
+class Pulse(BasicPulse):
+    """A task that runs on a schedule, without a model."""
+
+    catch_up: Duration | None = None
+    timeout: Period | None = None
+    sinks: Annotated[Many[str], AfterValidator(_route)] | None = None
 
     @property
     def time_limit(self) -> float:

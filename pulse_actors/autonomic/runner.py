@@ -127,14 +127,15 @@ class Runner:
         by_agent = entry.history.origin == "agent"
         match entry.pulse.type:
             case "script":
-                return self._script(entry.pulse, abort)
+                return self._script(entry.pulse, abort, by_agent)
             case "webhook":
-                return _webhook(entry.pulse, abort, by_agent)
+                return self._webhook(entry.pulse, now, abort, by_agent)
             case "log":
                 return self._log(entry.pulse, now, by_agent)
         return Result("ok", "came due")
 
-    def _script(self, pulse: Pulse, abort: threading.Event) -> Result:
+    def _script(self, pulse: Pulse, abort: threading.Event, by_agent: bool) -> Result:
+        environment = self._secrets.environment_without() if by_agent else dict(os.environ)
         with holding(self._state_dir, script_lock(pulse.id)) as lock:
             if lock is None:
                 return Result("skipped", "an earlier run is still going in another process", news=False)
@@ -142,13 +143,32 @@ class Runner:
                 ["/bin/sh", "-c", f"exec 2>&1; {pulse.instruction}"],
                 timeout=pulse.time_limit,
                 cwd=self._base,
-                env=os.environ | {"PULSE_ID": pulse.id},
+                env=environment | {"PULSE_ID": pulse.id},
                 abort=abort,
                 pass_fds=[lock],
             )
         summary = finished.summary + (f" after {pulse.time_limit:g} s" if finished.cut_short == "timed out" else "")
         output = self._secrets.hide(finished.stdout + finished.stderr)  # before the cut can halve one
         return Result("ok" if finished.ok else "failed", summary, _as_text(output))
+
+    def _webhook(self, pulse: Pulse, now: float, abort: threading.Event, by_agent: bool) -> Result:
+        from pulse_actors.transport import http
+
+        written = pulse.instruction.strip()
+        hidden = Secrets()
+
+        def get() -> http.Response:
+            url = written if by_agent else self._secrets.expand(written, now, abort)
+            hidden.add(url)
+            hidden.include(self._secrets)
+            limit = pulse.time_limit
+            return http.request("GET", url, timeout=limit, max_bytes=65_536, follow_redirects=True, abort=abort)
+
+        answer = get()
+        if answer.status in (401, 403) and not by_agent and self._secrets.supplied_in(written):
+            self._secrets.refused(written)  # the value may have expired early, and the next run may be far off
+            answer = get()
+        return Result("ok" if answer.ok else "failed", answer.summary, _as_text(hidden.hide(answer.text)))
 
     def _log(self, pulse: Pulse, now: float, by_agent: bool) -> Result:
         path = self.logs.path_for(pulse.instruction, by_agent=by_agent)
@@ -157,19 +177,6 @@ class Runner:
         line = printable(f"{iso(now // 1)} [{pulse.id}] {message}{figures}", 2 * MAX_INSTRUCTION)
         self.logs.append(path, line)
         return Result("ok", printable(f"wrote to {path}"), _as_text(line))
-
-
-def _webhook(pulse: Pulse, abort: threading.Event, by_agent: bool) -> Result:
-    from pulse_actors.transport import http
-
-    secrets, url = Secrets(), pulse.instruction.strip()
-    try:
-        url = url if by_agent else secrets.expand(url)
-    except ValueError as error:
-        return Result("failed", str(error))
-    secrets.add(url)
-    answer = http.request("GET", url, timeout=pulse.time_limit, max_bytes=65_536, follow_redirects=True, abort=abort)
-    return Result("ok" if answer.ok else "failed", answer.summary, _as_text(secrets.hide(answer.text)))
 
 
 def _explain(error: Exception) -> str:

@@ -3,16 +3,15 @@
 import shlex
 import sys
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from pulse_actors.autonomic import PulseBook
 from pulse_actors.autonomic.pulse import PulseType
-from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table
-from pulse_actors.client.api import access_of
+from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table, when
+from pulse_actors.client import PulseClient
 from pulse_actors.errors import InputError
 from pulse_actors.text import count, printable, suggestion
 
@@ -44,8 +43,8 @@ def pulses() -> None:
 @json_option
 def set_(pulse_id: str, sinks: tuple[str, ...], config: Path, as_json: bool, **parameters: Any) -> None:
     """Create a pulse, or replace all its parameters."""
-    book = _book(config)
-    _confirm(book, book.set({"id": pulse_id, "sinks": sinks or None, **parameters}), "Set", as_json)
+    client = connect(config)
+    _confirm(client, client.set_pulse(pulse_id, sinks=sinks or None, **parameters), "Set", as_json)
 
 
 @pulses.command("list")
@@ -54,20 +53,20 @@ def set_(pulse_id: str, sinks: tuple[str, ...], config: Path, as_json: bool, **p
 @json_option
 def list_(pulse_id: str | None, config: Path, as_json: bool) -> None:
     """List the pulses, or show one in full."""
-    book = _book(config)
-    found = book.list()
+    client = connect(config)
+    found = client.list_pulses()
     if pulse_id is not None:
         pulse = _named(found, pulse_id)
         if as_json:
             say_json(pulse)
         else:
-            _say_pulse(pulse, book.zone)
+            _say_pulse(pulse)
     elif as_json:
         say_json(found)
     elif not found:
         say("No pulses yet.")
     else:
-        say_table([("ID", "TYPE", "SCHEDULE", "NEXT RUN", "LAST RESULT"), *(_row(each, book.zone) for each in found)])
+        say_table([("ID", "TYPE", "SCHEDULE", "NEXT RUN", "LAST RESULT"), *(_row(each) for each in found)])
         if any(pulse["awaiting_approval"] for pulse in found):
             say("\n`pulse-actors pulses list ID` shows what an agent asks to run, and how to approve it.")
 
@@ -77,9 +76,9 @@ def list_(pulse_id: str | None, config: Path, as_json: bool) -> None:
 @config_option
 def remove(pulse_id: str, config: Path) -> None:
     """Delete a pulse."""
-    book = _book(config)
-    if not book.remove(pulse_id):
-        raise _unknown(book.list(), pulse_id)
+    client = connect(config)
+    if not client.remove_pulse(pulse_id):
+        raise _unknown(client.list_pulses(), pulse_id)
     say(printable(f"Removed {pulse_id}."))
 
 
@@ -89,14 +88,14 @@ def remove(pulse_id: str, config: Path) -> None:
 @json_option
 def run(pulse_id: str, config: Path, as_json: bool) -> None:
     """Run a pulse once, now, and show the result. The exit status is 1 if it fails."""
-    book = _book(config)
-    pulse = book.run(pulse_id)
+    client = connect(config)
+    pulse = client.run_pulse(pulse_id)
     result = pulse["last_result"]
     if as_json:
         say_json(pulse)
     else:
         say("\n".join(filter(None, (result["output"], f"{result['status']}: {result['summary']}"))))
-        if result["alerted"] and not book.is_served():
+        if result["alerted"] and not client.is_running():
             say("The daemon is not running; the agent is woken with this at its next start.")
     if result["status"] == "failed":
         sys.exit(1)
@@ -109,11 +108,11 @@ def run(pulse_id: str, config: Path, as_json: bool) -> None:
 @json_option
 def approve(pulse_id: str, token: str | None, config: Path, as_json: bool) -> None:
     """Let a pulse that an agent set run."""
-    book = _book(config)
-    pulse = book.approve(pulse_id, token)
+    client = connect(config)
+    pulse = client.approve_pulse(pulse_id, token)
     if not as_json:
         _say_block("instruction", pulse["instruction"])
-    _confirm(book, pulse, "Approved", as_json)
+    _confirm(client, pulse, "Approved", as_json)
 
 
 @pulses.command()
@@ -121,9 +120,12 @@ def approve(pulse_id: str, token: str | None, config: Path, as_json: bool) -> No
 @config_option
 @json_option
 def reject(pulse_id: str, config: Path, as_json: bool) -> None:
-    """Keep a pulse that an agent set from running."""
-    pulse = _book(config).reject(pulse_id)
-    say_json(pulse) if as_json else say(f"Rejected {pulse['id']}. It won't run unless you approve it.")
+    """Stop a pulse that an agent set, and keep it from running."""
+    pulse = connect(config).reject_pulse(pulse_id)
+    if as_json:
+        say_json(pulse)
+    else:
+        say(f"Rejected {pulse['id']}. It won't run unless you approve it.")
 
 
 @pulses.command("next")
@@ -138,23 +140,19 @@ def next_(pulse_id: str, after: str | None, number: int, config: Path, as_json: 
         start = None if after is None else datetime.fromisoformat(after)
     except ValueError:
         raise InputError(printable(f"--after: {after!r} is not a time such as 2026-03-29T01:30:00+01:00")) from None
-    times = [time.isoformat(timespec="seconds") for time in _book(config).next_runs(pulse_id, start, number)]
+    times = [time.isoformat(timespec="seconds") for time in connect(config).next_runs(pulse_id, start, number)]
     if as_json:
         say_json(times)
     elif times:
         say("\n".join(times))
 
 
-def _book(config: Path) -> PulseBook:
-    return access_of(connect(config)).book()
-
-
-def _confirm(book: PulseBook, pulse: _Json, done: str, as_json: bool) -> None:
+def _confirm(client: PulseClient, pulse: _Json, done: str, as_json: bool) -> None:
     if as_json:
         say_json(pulse)
         return
-    first = f"Next run: {_when(pulse['next_run'], book.zone)}." if pulse["next_run"] else "It expires before it is due."
-    say(f"{done} {pulse['id']}. {first}" + ("" if book.is_served() else " It runs only while the daemon does."))
+    first = f"Next run: {when(pulse['next_run'])}." if pulse["next_run"] else "It expires before it is due."
+    say(f"{done} {pulse['id']}. {first}" + ("" if client.is_running() else " It runs only while the daemon does."))
 
 
 def _named(found: list[_Json], pulse_id: str) -> _Json:
@@ -168,16 +166,12 @@ def _unknown(found: list[_Json], pulse_id: str) -> InputError:
     return InputError(printable(f"there is no pulse {pulse_id!r}{suggestion(pulse_id, (p['id'] for p in found))}", 400))
 
 
-def _when(time: str, zone: tzinfo) -> str:
-    return f"{datetime.fromisoformat(time).astimezone(zone):%Y-%m-%d %H:%M:%S}"
-
-
-def _row(pulse: _Json, zone: tzinfo) -> tuple[object, ...]:
+def _row(pulse: _Json) -> tuple[object, ...]:
     if pulse["problem"]:
         return pulse["id"], pulse["type"], "", "invalid", pulse["problem"]
     result = pulse["last_result"]
     last = printable(f"{result['status']}: {result['summary']}", 100) if result else ""
-    return pulse["id"], pulse["type"], _schedule(pulse), _next(pulse, zone), last
+    return pulse["id"], pulse["type"], _schedule(pulse), _next(pulse), last
 
 
 def _schedule(pulse: _Json) -> str:
@@ -188,31 +182,31 @@ def _schedule(pulse: _Json) -> str:
     return f"every {seconds / size:.12g}{unit}"
 
 
-def _next(pulse: _Json, zone: tzinfo) -> str:
+def _next(pulse: _Json) -> str:
     if pulse["next_run"]:
-        return _when(pulse["next_run"], zone)
+        return when(pulse["next_run"])
     return {"awaiting_approval": "awaits approval", "active": "none"}.get(pulse["state"], str(pulse["state"]))
 
 
-def _facts(pulse: _Json, zone: tzinfo) -> Iterator[tuple[str, object]]:
+def _facts(pulse: _Json) -> Iterator[tuple[str, object]]:
     yield "type", pulse["type"]
     yield "set by", {"config": "pulse.toml", "user": "you", "agent": "an agent"}[pulse["origin"]]
     yield "schedule", _schedule(pulse)
     yield "condition", pulse["condition"]
     yield "wakes", ", ".join(pulse["sinks"] or ["every sink"]) if pulse["alert_monitor"] else "nobody"
     yield from ((key, f"{pulse[key]:g} s") for key in ("catch_up", "timeout") if pulse[key] is not None)
-    yield "expires", pulse["expires_at"] and _when(pulse["expires_at"], zone)
-    yield "next run", _next(pulse, zone)
+    yield "expires", pulse["expires_at"] and when(pulse["expires_at"])
+    yield "next run", _next(pulse)
     if result := pulse["last_result"]:
         missed = f" (missed {count(result['missed'], 'run')})" if result["missed"] else ""
-        yield "last result", f"{_when(result['at'], zone)} {result['status']}: {result['summary']}{missed}"
+        yield "last result", f"{when(result['at'])} {result['status']}: {result['summary']}{missed}"
 
 
-def _say_pulse(pulse: _Json, zone: tzinfo) -> None:
+def _say_pulse(pulse: _Json) -> None:
     if pulse["problem"]:
         say(printable(f"{pulse['id']} is not valid: {pulse['problem']}"))
         return
-    say_table((f"{name}:", value) for name, value in _facts(pulse, zone) if value)
+    say_table((f"{name}:", value) for name, value in _facts(pulse) if value)
     if output := pulse["last_result"] and pulse["last_result"]["output"]:
         _say_block("last output", output)
     _say_block("instruction", pulse["instruction"])

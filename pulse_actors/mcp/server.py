@@ -9,16 +9,16 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from pulse_actors.autonomic.tools import describe_tools, parse_call
 from pulse_actors.client import PulseClient
 from pulse_actors.errors import PulseError
 from pulse_actors.mcp import tools
-from pulse_actors.options import parse
 from pulse_actors.text import printable, printable_lines, suggestion
 
 INSTRUCTIONS = (
     "Pulse watches files, memory, pages and the time, and has a question for you when something deserves attention. "
     "Unless it was given to you, get it with claim_wake or wait_for_wake. Deal with it, and then always call "
-    "record_outcome."
+    "record_outcome. For a roundup, give it the numbers of the lines that mattered."
 )
 
 _READ_ONLY = {"get_wake", "why", "list_pulses", "list_cron_jobs"}
@@ -32,7 +32,8 @@ _OPEN_WORLD = {"set_pulse"}
 async def serve(client: PulseClient) -> None:
     """Until the other side closes standard input."""
     listed = [
-        types.Tool(**tool, annotations=_annotations(tool["name"])) for tool in (*client.tools(), *tools.definitions())
+        types.Tool(**tool, annotations=_annotations(tool["name"]))
+        for tool in (*client.tools(), *describe_tools(tools.TOOLS))
     ]
     names = {tool.name for tool in listed}
 
@@ -45,7 +46,7 @@ async def serve(client: PulseClient) -> None:
             raise MCPError(types.INVALID_PARAMS, printable(f"unknown tool {name!r}{suggestion(name, names)}"))
         try:
             if name in tools.TOOLS:
-                answer = await parse(tools.TOOLS[name], arguments, where=f"{name}: ").answer(client)
+                answer = await parse_call(tools.TOOLS, name, arguments).answer(client)
             else:
                 answer = await asyncio.to_thread(client.call_tool, name, arguments)
         except (PulseError, OSError) as error:

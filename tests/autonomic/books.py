@@ -1,4 +1,4 @@
-"""Pulse books for tests."""
+"""Pulse books and configs for tests."""
 
 import json
 from datetime import UTC, datetime
@@ -37,3 +37,26 @@ def store(folder, document):
     (folder / "state").mkdir(exist_ok=True)
     (folder / "state/draft").write_text(document if isinstance(document, str) else json.dumps(document))
     (folder / "state/draft").replace(folder / "state/pulse.json")
+
+
+SETTINGS = '[retina]\ntick = "1d"\nrescan = "1d"\n[prefrontal]\nmax_wakes_per_hour = 10000\nmax_wakes_per_day = 10000\n'
+
+
+def table(parameters):
+    return "[[pulses]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in parameters.items())
+
+
+YEARLY = table(pulse("cron", id="yearly", cron_expression="@yearly"))
+
+
+def listed(bench, id_="p"):
+    return next((each for each in bench.registry.list_pulses() if each["id"] == id_), None)
+
+
+def lines(path):
+    return len(path.read_text().splitlines()) if path.exists() else 0
+
+
+def trouble(bench):
+    bench.settle()
+    return {part["name"]: part["detail"] for part in bench.registry.status()["health"] if part["state"] != "ok"}

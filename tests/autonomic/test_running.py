@@ -10,47 +10,10 @@ import pytest
 from pulse_actors import PulseClient, PulseRegistry
 from pulse_actors.autonomic.file import PulseFile
 from pulse_actors.client import access
-from pulse_actors.client.api import access_of
 from pulse_actors.errors import StoreError
 from pulse_actors.testing import VirtualClock
-from tests.autonomic.books import pulse
+from tests.autonomic.books import SETTINGS, YEARLY, lines, listed, pulse, table, trouble
 from tests.support import JSONL, until
-
-SETTINGS = '[retina]\ntick = "1d"\nrescan = "1d"\n[prefrontal]\nmax_wakes_per_hour = 10000\nmax_wakes_per_day = 10000\n'
-
-
-def table(parameters):
-    return "[[pulses]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in parameters.items())
-
-
-YEARLY = table(pulse("cron", id="yearly", cron_expression="@yearly"))
-
-
-@pytest.fixture
-def running(home, bench):
-    """Call it with the pulses to set. A config needs a module or a pulse, so it declares one that is far off."""
-
-    def start(*pulses, config=SETTINGS + YEARLY, **arguments):
-        home.configure(config)
-        started = bench(**arguments)
-        for each in pulses:
-            started.registry.set_pulse(**each)
-        return started
-
-    return start
-
-
-def listed(bench, id_="p"):
-    return next((each for each in bench.registry.list_pulses() if each["id"] == id_), None)
-
-
-def lines(path):
-    return len(path.read_text().splitlines()) if path.exists() else 0
-
-
-def trouble(bench):
-    bench.settle()
-    return {part["name"]: part["detail"] for part in bench.registry.status()["health"] if part["state"] != "ok"}
 
 
 def test_a_silent_pulse_runs_on_its_interval_and_wakes_nobody(running, home):
@@ -198,13 +161,13 @@ def test_a_failing_pulse_shows_in_the_health_until_it_works(running, home):
 def test_a_run_by_hand_leaves_the_schedule_alone(running):
     bench = running(pulse("alert", condition="uptime > 0"))
     assert len(bench.after(90)) == 1
-    assert access_of(bench.registry).book().run("p")["last_executed"] == "2026-01-05T12:01:30Z"
+    assert bench.registry.run_pulse("p")["last_executed"] == "2026-01-05T12:01:30Z"
     assert (len(bench.settle()), listed(bench)["next_run"]) == (1, "2026-01-05T12:02:00Z")
 
 
 def test_the_wake_of_a_run_made_while_stopped_comes_once_at_the_next_start(running, home):
     bench = running(pulse("script", "echo run | tee -a runs", alert_monitor=True), start=False)
-    access_of(bench.registry).book().run("p")
+    bench.registry.run_pulse("p")
     bench.registry.start()
     assert len(bench.settle()) == 1
     bench.restart()

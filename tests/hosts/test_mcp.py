@@ -45,10 +45,10 @@ def test_an_agents_day(home, daemon):
             why = await call(client, "why", location="/mem/homework/due_date")
             assert why["verdicts"][0]["wake_id"] == wake["id"]
             await call(client, "record_outcome", wake_id=wake["id"], acted=False, cost_usd=0.25)
-            assert await call(client, "report_missed", location=str(home.inbox / "a.odt")) == {
-                "clusters": ["academic"],
-                "note": f"no change has been seen at {home.inbox}/a.odt, so only its name is learned from",
-            }
+            missed = await call(client, "report_missed", location=str(home.inbox / "a.odt"))
+            assert missed["clusters"] == ["academic"]
+            assert "score" in missed["effect"]
+            assert f"no change has been seen at {home.inbox}/a.odt" in missed["note"]
 
     asyncio.run(day())
     assert [(wake["acted"], wake["reply"]) for wake in home.json("wakes")] == [(False, None), (None, "Filed.")]
@@ -63,7 +63,7 @@ def test_the_pulse_tools_and_bad_calls_need_neither_daemon_nor_secrets(home, ben
         ("wait_for_wake", {"timeout": -1}, "timeout: should be greater"),
         ("record_outcome", {"wake_id": "x", "acted": True}, "there is no wake 'x'"),
         ("record_outcome", {"id": "x"}, "wake_id: is required"),
-        ("set_pulse", {"id": "x"}, "set_pulse needs type"),
+        ("set_pulse", {"id": "x"}, "type: is required"),
     ]
 
     async def use():
