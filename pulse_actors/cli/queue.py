@@ -11,7 +11,7 @@ import click
 from pulse_actors.cli.common import config_option, connect, json_option, say
 from pulse_actors.client.waiting import POLL, why_none_is_ready
 from pulse_actors.messages import ScopedQuestion
-from pulse_actors.messages.prompt import as_prompt, as_text
+from pulse_actors.messages.prompt import as_text
 from pulse_actors.options import seconds
 
 NOTHING_WAITS = 3
@@ -35,7 +35,7 @@ def next(sink: str | None, wait: float | None, follow: bool, config: Path, as_js
     deadline, claimed = time.monotonic() + patience, False
     while follow or not claimed:
         if wake := client.claim(sink):
-            say(wake.to_json() if as_json else _as_line(wake) if follow else as_prompt(wake).rstrip())
+            say(wake.to_json() if as_json else _as_line(wake) if follow else wake.prompt.rstrip())
             claimed = True
         else:
             time.sleep(max(min(POLL, deadline - time.monotonic()), 0))

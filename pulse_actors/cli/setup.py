@@ -12,12 +12,12 @@ import click
 from pulse_actors import plan
 from pulse_actors.cli import recipes
 from pulse_actors.cli.common import advice_on_file, config_option, json_option, say, say_json, warn
-from pulse_actors.client.access import Access
+from pulse_actors.client import PulseClient
 from pulse_actors.errors import ConfigError, StoreError
 from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.plan import Wiring
 from pulse_actors.plan.schema import json_schema
-from pulse_actors.sinks import command
+from pulse_actors.sinks.findings import Surroundings
 from pulse_actors.text import printable
 
 
@@ -54,8 +54,8 @@ def check(config: Path, as_json: bool, graph: bool) -> None:
     try:
         wiring = plan.verify(config)
         if wiring.plan.state_dir_is_default and (wiring.plan.state_dir / "state.db").exists():
-            with contextlib.suppress(StoreError):  # which is for `doctor` to find
-                Access(wiring.plan).close()  # the folder may be another config's
+            with contextlib.suppress(StoreError), PulseClient(wiring.plan) as client:  # damage is for `doctor` to find
+                client.is_running()  # which refuses a folder that is another config's
     except ConfigError as error:
         if not as_json:
             raise
@@ -68,8 +68,8 @@ def check(config: Path, as_json: bool, graph: bool) -> None:
         f"{root} is not a folder; {advice_on_file(root) or 'it will be watched once it is'}" for root in missing
     ]
     for name, sink in wiring.sinks.items():
-        if isinstance(sink.options, command.CommandSink.Options) and (obstacle := command.obstacle(sink.options)):
-            warnings.append(sink.secrets.hide(f"sinks.{name}: {'; '.join(obstacle)}"))
+        findings = sink.actor.review(sink.options, Surroundings(wiring.plan.roots, sink.secrets.withheld))
+        warnings += [sink.secrets.hide(f"sinks.{name}: {finding}") for finding in findings]
     if as_json:
         say_json({"ok": True, "problems": [], "warnings": warnings, **outline})
         return

@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, ClassVar, final
+from typing import Annotated, Any, ClassVar, final
 
 from pydantic import Field
 
@@ -15,15 +15,21 @@ from pulse_actors.actors.plugins import Pluggable, Plugin
 from pulse_actors.backoff import backoff
 from pulse_actors.delivery.dispatcher import Dispatcher, Taken
 from pulse_actors.delivery.wakes import Policy
-from pulse_actors.errors import Refused, RetryLater, StoreError
+from pulse_actors.errors import PulseError, Refused, RetryLater, SecretError, StoreError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import Outcome, ScopedQuestion
 from pulse_actors.messages.events import EXCERPT
 from pulse_actors.options import Count, Duration
+from pulse_actors.sinks.findings import Finding, Surroundings
 from pulse_actors.store import Store
 from pulse_actors.text import printable
 
 log = logging.getLogger(__name__)
+
+PASSED_TEST = "sink_passed_test"
+"""The kind of mark by which `sinks test` tells a running sink that it works."""
+SECRET_RECHECK = 60
+"""Seconds until the next try, when a secret's program has given no value."""
 
 
 class SinkActor(Pluggable):
@@ -54,6 +60,16 @@ class SinkActor(Pluggable):
         """
         raise NotImplementedError
 
+    @classmethod
+    def review(cls, options: Any, surroundings: Surroundings) -> Iterable[Finding]:
+        """For `check`, `doctor` and the daemon's log: what is amiss that can be seen without connecting to anything."""
+        return ()
+
+    @classmethod
+    def check_setup(cls, options: Any) -> str | Sequence[Finding] | None:
+        """For `doctor`: try the options without starting the agent, and say what was found or raise what is wrong."""
+        return None
+
     @final
     def report(self, wake_id: str, outcome: Outcome) -> None:
         """Record an outcome that arrives after `deliver` has returned. Any thread may call it."""
@@ -64,12 +80,9 @@ class SinkActor(Pluggable):
     def on_begin(self, spec: "SinkSpec") -> None:
         spec.plugin.equip(self)
         self.sink_spec, self.__opened = spec, False
-        # A sink that was written for release 1.0 may have an option of its own under this name.
-        excerpt = self.options.excerpt if type(self.options.excerpt) is int else EXCERPT
-        self.__dispatcher = Dispatcher(spec.store, self.name, self.actor_context.clock, excerpt)
         self.__alarm = Alarm(self.actor_context, lambda: self.on_mail(None))
-        self.__dispatcher.recover(self.options.max_attempts)
-        self.__note(None)
+        self.__start_afresh()
+        self.__log_warnings()
         self.__prepare(1)
         self.actor_context.slot.post(None)
 
@@ -80,6 +93,7 @@ class SinkActor(Pluggable):
             return
         if not (policy := self.sink_spec.policy()):
             return
+        self.__forget_old_fault()
         if isinstance(taken := self.__dispatcher.take(policy), Taken):
             self.actor_context.emit(None)
             self.__send(taken)
@@ -89,16 +103,48 @@ class SinkActor(Pluggable):
 
     @final
     def on_end(self) -> None:
-        if self.__opened:
-            self.close()
+        self.__close()
+
+    def __start_afresh(self) -> None:
+        store, clock = self.sink_spec.store, self.actor_context.clock
+        self.__dispatcher = Dispatcher(store, self.name, clock, self.options.excerpt)
+        self.__dispatcher.recover(self.options.max_attempts)
+        self.__note(None)
+
+    def __log_warnings(self) -> None:
+        for finding in self.review(self.options, self.sink_spec.surroundings()):
+            if finding.state == "warning":
+                log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide(str(finding)))
+
+    def __forget_old_fault(self) -> None:
+        """A fault is over when a test has passed since, or when no wake is left that it kept from the agent."""
+        store = self.sink_spec.store
+        if store.marks.get(PASSED_TEST, self.name):
+            store.marks.drop(PASSED_TEST, self.name)
+            store.outbox.give_back(self.name, "pending")  # also what the sink itself has asked to put off
+            self.__start_afresh()
+            self.__try_to_open()
+        elif self.__has_fault and self.__opened and not self.__has_undelivered():
+            self.__note(None)
+
+    def __has_undelivered(self) -> bool:
+        outbox = self.sink_spec.store.outbox
+        return bool(outbox.deliveries(self.name, "pending") or outbox.deliveries(self.name, "refused"))
 
     def __prepare(self, attempt: int) -> None:
         """Open before the first wake, since a sink may also listen for outcomes."""
+        if error := self.__try_to_open():
+            wait = _asked_wait(error) if isinstance(error, RetryLater) else backoff(attempt)
+            self.actor_context.call_later(wait, lambda: self.__prepare(attempt + 1))
+
+    def __try_to_open(self) -> BaseException | None:
         try:
-            self.__open()
+            with self.sink_spec.plugin.supplying(self, self.__close):
+                self.__open()
         except BaseException as error:
-            self.__note(f"can't open: {self.sink_spec.plugin.explain(error)}")
-            self.actor_context.call_later(backoff(attempt), lambda: self.__prepare(attempt + 1))
+            self.__note(f"can't open: {reason_for(error, self.sink_spec.plugin)}")
+            return error
+        return None
 
     def __open(self) -> None:
         if not self.__opened:
@@ -106,11 +152,17 @@ class SinkActor(Pluggable):
             self.__opened = True
             self.__note(None)
 
+    def __close(self) -> None:
+        if self.__opened:
+            self.__opened = False
+            self.close()
+
     def __send(self, taken: Taken) -> None:
         (delivery, question), started = taken, self.actor_context.clock.now()
         try:
-            self.__open()
-            outcome = deliver_now(self, question)
+            with self.sink_spec.plugin.supplying(self, self.__close):
+                self.__open()
+                outcome = deliver_now(self, question)
         except BaseException as error:  # sys.exit() too
             if cost := getattr(error, "cost_usd", None):
                 self.sink_spec.store.spending.add_cost(delivery.wake, self.name, started, cost, started)
@@ -130,24 +182,37 @@ class SinkActor(Pluggable):
         self.__note(None)
 
     def __failed(self, taken: Taken, error: BaseException) -> None:
-        plugin = self.sink_spec.plugin
+        reason = reason_for(error, self.sink_spec.plugin)
         if isinstance(error, Refused):
-            reason = printable(plugin.secrets.hide(str(error)), 500)
             self.__dispatcher.refused(taken.delivery, reason)
             log.warning("sink %s refused wake %s: %s", self.name, taken.question.id, reason)
         elif self.stopping.is_set():
             self.__dispatcher.postponed(taken.delivery, "interrupted by a stop", 0)
         elif isinstance(error, RetryLater):
-            reason = printable(plugin.secrets.hide(str(error)), 500)
-            self.__dispatcher.postponed(taken.delivery, reason, min(error.after, DAY) if error.after > 0 else 1)
+            self.__dispatcher.postponed(taken.delivery, reason, _asked_wait(error))
+            self.__note(reason)
+        elif isinstance(error, SecretError):  # no agent has run, so it counts as no try
+            self.__dispatcher.postponed(taken.delivery, reason, SECRET_RECHECK)
             self.__note(reason)
         else:
-            self.__dispatcher.failed(taken.delivery, plugin.explain(error), self.options.max_attempts)
-            self.__note(plugin.explain(error))
+            self.__dispatcher.failed(taken.delivery, reason, self.options.max_attempts)
+            self.__note(reason)
 
     def __note(self, trouble: str | None) -> None:
+        self.__has_fault = bool(trouble)
         if not self.stopping.is_set():
             self.actor_context.health.report("sink", self.name, "degraded" if trouble else "ok", trouble or "")
+
+
+def _asked_wait(request: RetryLater) -> float:
+    return min(request.after, DAY) if request.after > 0 else 1
+
+
+def reason_for(error: BaseException, plugin: Plugin[SinkActor]) -> str:
+    """A sink's error as a line that is safe to show and store. One that was worded for the user needs no type."""
+    if isinstance(error, Refused | RetryLater | PulseError):
+        return printable(plugin.secrets.hide(str(error)), 500)
+    return plugin.explain(error)
 
 
 def deliver_now(sink: SinkActor, question: ScopedQuestion) -> Outcome | None:
@@ -171,3 +236,6 @@ class SinkSpec:
     watched: Callable[[], Collection[str]]
     trial: bool = False
     """Set by `sinks test`, which starts no actor and may run beside the daemon."""
+
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.watched(), self.plugin.secrets.withheld)

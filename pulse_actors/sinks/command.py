@@ -1,29 +1,29 @@
 """`type = "command"`: runs an agent's CLI for each wake, without a shell."""
 
 import contextlib
-import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, StringConstraints, ValidationInfo, field_validator
 
-from pulse_actors.errors import RetryLater, StoreError
+from pulse_actors.errors import RetryLater
 from pulse_actors.messages import Outcome, ScopedQuestion
-from pulse_actors.messages.prompt import as_prompt
-from pulse_actors.options import Count, Folder, Many, Period, absolute
+from pulse_actors.options import Count, Folder, Period, absolute
 from pulse_actors.sinks import transcripts
 from pulse_actors.sinks.base import SinkActor
+from pulse_actors.sinks.findings import Finding, Surroundings
 from pulse_actors.transport import process
-
-log = logging.getLogger(__name__)
 
 MAX_OUTPUT = 4 * 2**20
 RECHECK = 10
 """Seconds until the next try at a program that didn't start. That costs nothing, so it counts as no attempt."""
+
+_VariableName = Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")]
+_VariableValue = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 
 
 class RunFailed(process.ProcessError):
@@ -37,54 +37,67 @@ class RunFailed(process.ProcessError):
 class CommandSink(SinkActor):
     class Options(SinkActor.Options):
         cwd: Folder | None = None
-        command: Annotated[Many[str], Field(repr=False)]
+        command: process.Command
+        env: dict[_VariableName, _VariableValue] | None = Field(None, repr=False)
+        """Variables for the program. Those that the config uses as secrets reach it only if they are named here."""
         input: Literal["json", "text"] = "json"
         timeout: Period = 600
         max_attempts: Count | None = 5
 
         @field_validator("command")
         @classmethod
-        def _located(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        def _with_full_paths(cls, command: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
             """The program runs elsewhere, so what is named relative to pulse.toml gets its full path."""
-            if not command or not command[0].strip() or any("\0" in word for word in command):
-                raise ValueError('should be a program and its arguments, such as ["claude", "-p"]')
+            if info.data.get("cwd"):
+                return command
             base, (program, *arguments) = (info.context or {}).get("base", ""), command
-            if not info.data.get("cwd"):
-                arguments = [absolute(word, base) if _is_path(word, base) else word for word in arguments]
-            return (absolute(program, base) if os.sep in program else program, *arguments)
+            return (program, *(absolute(word, base) if _is_path(word, base) else word for word in arguments))
 
     options: Options
 
+    @classmethod
+    def review(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
+        findings = (
+            _obstacle(options),
+            _open_to_skills(options, surroundings.watched),
+            _open_to_settings(options, surroundings.watched),
+            _unnamed_secrets(options, surroundings.secret_names),
+        )
+        return filter(None, findings)
+
+    @classmethod
+    def check_setup(cls, options: Options) -> str:
+        return f"it runs {shutil.which(options.command[0])}"
+
     def open(self) -> None:
-        blocked = None if self.sink_spec.trial else obstacle(self.options)  # a trial is about to say so
-        for trouble in filter(None, (blocked, exposure(self.options, self.sink_spec.watched()))):
-            log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide("; ".join(trouble)))
-        if not self.sink_spec.trial and (orphan := self.sink_spec.store.marks.get("agent", self.name)):
-            process.end_orphan(*orphan)
+        self._wait_for_program()
 
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
         options = self.options
-        if trouble := obstacle(options):
-            raise RetryLater(RECHECK, "; ".join(trouble))
-        stdin = question.to_json() + "\n" if options.input == "json" else as_prompt(question)
-        with self._workplace() as cwd, self._on_record() as started:
+        self._wait_for_program()
+        environment = self.sink_spec.plugin.secrets.environment_without() | (options.env or {})
+        stdin = question.to_json() + "\n" if options.input == "json" else question.prompt
+        with self._workplace() as cwd:
             try:
                 finished = process.run(
                     options.command,
                     stdin=stdin.encode(),
                     timeout=options.timeout,
                     cwd=cwd,
-                    env=os.environ | {"PWD": cwd},
+                    env=environment | {"PWD": cwd},
                     max_bytes=MAX_OUTPUT,
                     abort=self.stopping,
-                    started=started,
                 )
             except process.ProcessError as error:
                 hint = "; if it is a script, check its #! line" if str(error).endswith(("error", "directory")) else ""
                 raise RetryLater(RECHECK, f"{error}{hint}") from None
-        return self._outcome(finished, cwd)
+        return self._outcome(finished, question, cwd)
 
-    def _outcome(self, finished: process.Finished, cwd: str) -> Outcome | None:
+    def _wait_for_program(self) -> None:
+        if problem := _obstacle(self.options):
+            raise RetryLater(RECHECK, str(problem))
+
+    def _outcome(self, finished: process.Finished, question: ScopedQuestion, cwd: str) -> Outcome | None:
         run = transcripts.read(finished.stdout)
         if not finished.ok or run.error is not None:
             words = run.error or finished.stderr.strip() or run.answer
@@ -92,24 +105,17 @@ class CommandSink(SinkActor):
         if self.options.turn and not run.states_outcome():
             return None  # the program only sets the agent going, and the outcome is yet to come
         outcome = run.outcome()
-        return replace(outcome, wrote=[*dict.fromkeys(self._located(str(place), cwd) for place in outcome.wrote)])
+        # An output schema makes a model fill in `mattered` even where the question didn't ask for it.
+        if outcome.acted and not outcome.mattered and question.kind != "roundup":
+            outcome = replace(outcome, mattered=None)
+        wrote = [*dict.fromkeys(self._located(str(place), cwd) for place in outcome.wrote)]
+        return replace(outcome, wrote=wrote)
 
     def _located(self, place: str, cwd: str) -> str:
         """A relative path starts at `cwd`. What is no path, such as a memory key or a URL, stays as it is."""
         path = absolute(place, cwd)
         is_path = "://" not in place and (os.path.lexists(path) or _holder(path, self.sink_spec.watched()))
         return path if is_path else place
-
-    @contextlib.contextmanager
-    def _on_record(self) -> Iterator[Callable[[int], None] | None]:
-        """A program outlives a daemon that is killed. The next one ends it, so that two never work on one wake."""
-        marks = self.sink_spec.store.marks
-        if self.sink_spec.trial:
-            yield None
-            return
-        yield lambda pid: marks.put("agent", self.name, (pid, process.start_time(pid)))
-        with contextlib.suppress(StoreError):  # the agent has run, and must not run again for this
-            marks.drop("agent", self.name)
 
     def _failure(self, finished: process.Finished, words: str) -> str:
         fate = "reported an error" if finished.ok else finished.summary
@@ -141,34 +147,35 @@ class CommandSink(SinkActor):
                 os.rmdir(folder)
 
 
-def obstacle(options: CommandSink.Options) -> tuple[str, str] | None:
-    """What keeps the program from starting, and its fix."""
-    program = options.command[0]
-    if options.cwd and not os.path.isdir(options.cwd):
-        return f"its cwd, {options.cwd}, is not a folder", "create it"
-    if shutil.which(program):
-        return None
-    if os.sep in program and os.path.isfile(program):
-        return f"{program} is not executable", "run chmod +x on it"
-    missing = f"there is no program {program}" if os.sep in program else f"{program} is not on the PATH"
-    if " " in os.path.basename(program):
-        return missing, 'there is no shell, so give each argument an item of its own, as in ["claude", "-p"]'
-    if os.sep in program:
-        return missing, "correct the path, which starts at the folder of pulse.toml"
-    return missing, f"install it, give its full path, or write ./{program} for a file beside pulse.toml"
+def _obstacle(options: CommandSink.Options) -> Finding | None:
+    obstacle = process.obstacle(options.command, options.cwd)
+    return Finding("problem", *obstacle) if obstacle else None
 
 
-def exposure(options: CommandSink.Options, watched: Collection[str]) -> tuple[str, str] | None:
-    """A way in which a file that is dropped into a watched folder could instruct the agent, and its fix."""
+def _open_to_skills(options: CommandSink.Options, watched: Collection[str]) -> Finding | None:
     program, *arguments = options.command
     opens_folders = os.path.basename(program) == "claude" and any(word.startswith("--add-dir") for word in arguments)
-    if watched and opens_folders and not {"--safe-mode", "--restricted"} <= set(arguments):
-        risk = "a dropped file can give Claude Code skills, or have it attach other files"
-        return risk, 'add "--safe-mode", "--restricted" to its command, as `pulse-actors init --host claude-code` does'
+    if not (watched and opens_folders) or {"--safe-mode", "--restricted"} <= set(arguments):
+        return None
+    risk = "a dropped file can give Claude Code skills, or have it attach other files"
+    fix = 'add "--safe-mode", "--restricted" to its command, as `pulse-actors init --host claude-code` does'
+    return Finding("warning", risk, fix)
+
+
+def _open_to_settings(options: CommandSink.Options, watched: Collection[str]) -> Finding | None:
     if not (options.cwd and (root := _holder(options.cwd, watched))):
         return None
     risk = f"its cwd is inside the watched folder {root}, where a dropped file can set the agent's hooks and settings"
-    return risk, "remove cwd, or choose a folder that isn't watched"
+    return Finding("warning", risk, "remove cwd, or choose a folder that isn't watched")
+
+
+def _unnamed_secrets(options: CommandSink.Options, secret_names: Collection[str]) -> Finding | None:
+    """A table with `env`, even an empty one, shows that its author has chosen what the agent gets."""
+    if options.env is not None or not secret_names:
+        return None
+    detail = f"its program is not given the config's secrets ({', '.join(sorted(secret_names))})"
+    fix = 'pass on those that it needs with env = { NAME = "${NAME}" }, or write env = {} if it needs none'
+    return Finding("warning", detail, fix)
 
 
 def _holder(folder: str, watched: Collection[str]) -> str | None:

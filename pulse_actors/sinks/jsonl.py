@@ -2,11 +2,13 @@
 
 import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from pulse_actors.messages import ScopedQuestion
 from pulse_actors.options import FilePath
 from pulse_actors.sinks.base import SinkActor
+from pulse_actors.sinks.findings import Finding, Surroundings, can_write_in
 
 _WAKE_START = b'{"id": "'
 
@@ -16,6 +18,13 @@ class JsonlSink(SinkActor):
 
     class Options(SinkActor.Options):
         path: FilePath
+
+    @classmethod
+    def review(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
+        path = options.path
+        is_writable = os.access(path, os.W_OK) if os.path.exists(path) else can_write_in(path.parent)
+        if os.path.isdir(path) or not is_writable:
+            yield Finding("problem", f"{path} can't be written", "correct its path, or give this user access")
 
     def open(self) -> None:
         self.options.path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,11 +9,11 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from pulse_actors.messages import Outcome, ScopedQuestion
-from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.options import Period
 from pulse_actors.sinks import replies
 from pulse_actors.sinks.base import SinkActor
-from pulse_actors.sinks.posting import Url, post
+from pulse_actors.sinks.findings import Finding
+from pulse_actors.sinks.posting import Url, post, try_connecting
 from pulse_actors.transport.http import HttpError
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,14 @@ class OpenClawSink(SinkActor):
 
     options: Options
 
+    @classmethod
+    def check_setup(cls, options: Options) -> list[Finding]:
+        return [try_connecting(options.url)]
+
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
         options = self.options
         fields = {
-            "message": f"{as_prompt(question)}\n{CONVENTIONS}",
+            "message": f"{question.prompt}\n{CONVENTIONS}",
             "name": "Pulse",
             "agentId": options.agent_id,
             "model": options.model,

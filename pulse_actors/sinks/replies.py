@@ -9,7 +9,7 @@ from pulse_actors.messages import Outcome
 
 Json = dict[str, Any]
 
-FIELDS = ("acted", "wrote", "reply", "cost_usd")
+FIELDS = ("acted", "wrote", "reply", "cost_usd", "mattered")
 
 
 def json_object(text: str | bytes) -> Json:
@@ -35,7 +35,8 @@ def states_outcome(verdict: Json) -> bool:
 
 def outcome_from(verdict: Json, said: str = "") -> Outcome:
     """A faulty field is left out and named in the reply: the agent has run, and is not to be asked again."""
-    sound, faults = {}, []
+    sound: Json = {}
+    faults = []
     for key in FIELDS:
         value = verdict.get(key)
         try:
@@ -45,5 +46,5 @@ def outcome_from(verdict: Json, said: str = "") -> Outcome:
             sound[key] = value
         except InputError as error:
             faults.append(f"[Ignored: {error}]")
-    reply = "\n".join(filter(None, (*faults, said, sound.get("reply"))))
-    return Outcome(sound.get("acted"), sound.get("wrote") or (), reply or None, sound.get("cost_usd"))
+    sound["reply"] = "\n".join(filter(None, (*faults, said, sound.get("reply")))) or None
+    return Outcome(**sound)

@@ -35,7 +35,7 @@ class Run:
             return outcome
         # An agent that could not look at a change can't say whether it mattered.
         note = f"[Nothing is learned from this run, because the agent was denied {', '.join(self.denied)}.]"
-        return replace(outcome, acted=None, reply=f"{note}\n{outcome.reply or ''}".rstrip())
+        return replace(outcome, acted=None, mattered=None, reply=f"{note}\n{outcome.reply or ''}".rstrip())
 
     def _verdict(self) -> tuple[str, Json]:
         """The words that the agent said, and the outcome that it stated, which is empty if it stated none."""

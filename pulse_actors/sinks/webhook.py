@@ -5,11 +5,11 @@ import re
 import time
 
 from pulse_actors.messages import Outcome, ScopedQuestion
-from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.options import Period
 from pulse_actors.sinks import replies
 from pulse_actors.sinks.base import SinkActor
-from pulse_actors.sinks.posting import Url, post
+from pulse_actors.sinks.findings import Finding
+from pulse_actors.sinks.posting import Url, post, try_connecting
 from pulse_actors.transport.signatures import SigningSecret, sign
 
 _HERMES_REFERENCE = re.compile(r"(?<![\w/])@(?=(?:file|folder|git|url):|(?:diff|staged)\b)")
@@ -26,11 +26,15 @@ class WebhookSink(SinkActor):
 
     options: Options
 
+    @classmethod
+    def check_setup(cls, options: Options) -> list[Finding]:
+        return [try_connecting(options.url)]
+
     def deliver(self, question: ScopedQuestion) -> Outcome | None:
         wake = question.to_dict()
         payload = {"type": "pulse.wake", "timestamp": wake["created_at"], "data": wake}
         if self.options.prompt:
-            payload["prompt"] = _HERMES_REFERENCE.sub(r"\\x40", as_prompt(question))
+            payload["prompt"] = _HERMES_REFERENCE.sub(r"\\x40", question.prompt)
         body = json.dumps(payload).encode()
         now = str(int(time.time()))
         headers = {"webhook-id": question.id, "webhook-timestamp": now}

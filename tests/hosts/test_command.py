@@ -177,7 +177,6 @@ def test_an_agent_that_outlives_a_killed_daemon_is_ended_before_the_next_one_sta
     home.drop("hw.pdf")
     until(mark.is_symlink)
     orphan = psutil.Process(int(os.readlink(mark)))
-    until(lambda: f"[{orphan.pid},".encode() in home.stored())
     running.kill()
     script(home.path / "wake.py", "print('{\"acted\": true}')")
     daemon()
@@ -190,3 +189,22 @@ def test_an_agent_that_outlives_a_killed_daemon_is_ended_before_the_next_one_sta
 def test_a_memory_key_under_wrote_is_not_taken_for_a_path(home):
     agent(home, "open('draft', 'w'); print(json.dumps({'wrote': ['notes/summary', 'draft']}))")
     assert home.json("sinks", "test", "host")["outcome"]["wrote"] == ["notes/summary", f"{home.path}/.pulse/work/draft"]
+
+
+def test_the_agent_gets_only_the_secrets_that_env_names(home, bench, server, monkeypatch):
+    for name in ("MAIL_PASSWORD", "GITHUB_TOKEN", "AGENTS_OWN_KEY"):
+        monkeypatch.setenv(name, f"the value of {name}")
+    script(home.path / "wake.py", f"json.dump(dict(os.environ), open({str(home.path / 'got')!r}, 'w'))")
+    other = table("other", type="webhook", url=server.page("/") + "?path=${PATH}", secret="${MAIL_PASSWORD}")
+    sink = table(type="command", command=["./wake.py"])
+
+    home.configure(QUICK + module("m") + other + sink)
+    assert "sinks.host: its program is not given the config's secrets (MAIL_PASSWORD)" in home.run("check").stderr
+
+    home.configure(QUICK + module("m") + other + sink + 'env = { GH_TOKEN = "${GITHUB_TOKEN}" }')
+    assert home.run("check").stderr == ""
+    wake_for(bench())
+    got = json.loads((home.path / "got").read_text())
+    assert (got["GH_TOKEN"], got["AGENTS_OWN_KEY"]) == ("the value of GITHUB_TOKEN", "the value of AGENTS_OWN_KEY")
+    assert got["PATH"] == os.environ["PATH"]
+    assert not got.keys() & {"MAIL_PASSWORD", "GITHUB_TOKEN"}

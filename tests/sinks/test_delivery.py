@@ -224,7 +224,8 @@ def test_a_sink_by_entry_point_with_a_secret(home, daemon, monkeypatch):
     home.configure(QUICK + HOMEWORK + '[sinks.c]\ntype = "chat"\ntoken = "${CHAT_TOKEN}"')
     with monkeypatch.context() as environment:
         environment.setenv("PYTHONPATH", str(home.path / "site"))
-        assert "sinks.c.token: the environment variable CHAT_TOKEN is not set" in home.run("check", status=2).stderr
+        problems = home.run("check", status=2, process=True).stderr
+        assert "sinks.c.token: the environment variable CHAT_TOKEN is not set" in problems
         environment.setenv("CHAT_TOKEN", "hunter2")
         running = daemon()
     home.drop("a.pdf")
