@@ -17,9 +17,10 @@ from reactivex import Observable
 
 from pulse_actors import plan
 from pulse_actors.actors import Clock, plugins
+from pulse_actors.actors.plugins import P, Plugin
 from pulse_actors.client import PulseClient
 from pulse_actors.client.access import Access
-from pulse_actors.client.api import checked_event
+from pulse_actors.client.calls.signals import checked_event
 from pulse_actors.errors import ConfigError, InputError, collected
 from pulse_actors.fingerprints.schema import BUILT_IN_TRAITS
 from pulse_actors.messages import EscalationDecision, RelevanceScore, ScopedQuestion, SignalEvent
@@ -100,15 +101,14 @@ class PulseRegistry(PulseClient):
 
     def add_sink(self, name: str, sink: type[SinkActor] | str, /, **options: Any) -> None:
         """`sink` is a class, or a `type` as in pulse.toml. The options are those of its table."""
-        plugin = plugins.load(SinkActor, name, options | {"type": sink}, where=f"sinks.{name}", base=self._plan.base)
+        plugin = self._load(SinkActor, name, options | {"type": sink}, f"sinks.{name}")
         with self._changing:
             self._change(sinks={**self._added.sinks, name: plugin})
 
     def add_source(self, name: str, source: type[SourceActor] | str, /, **options: Any) -> None:
         if name in BUILT_IN_TRAITS:
             raise ConfigError([f"sources.{name}: this is a built-in source; choose another name"])
-        table = options | {"type": source}
-        plugin = plugins.load(SourceActor, name, table, where=f"sources.{name}", base=self._plan.base)
+        plugin = self._load(SourceActor, name, options | {"type": source}, f"sources.{name}")
         with self._changing:
             self._change(sources={**self._added.sources, name: plugin})
 
@@ -223,8 +223,11 @@ class PulseRegistry(PulseClient):
         with contextlib.suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
 
+    def _load(self, kind: type[P], name: str, table: Mapping[str, Any], where: str) -> Plugin[P]:
+        return plugins.load(kind, name, table, where=where, base=self._plan.base, secrets=self._plan.secrets)
+
     def _listen(self, name: str, sink: type[SinkActor], **options: Any) -> None:
-        plugin = plugins.load(SinkActor, name, options | {"type": sink}, where=name, base=self._plan.base)
+        plugin = self._load(SinkActor, name, options | {"type": sink}, name)
         self._change(listeners={**self._added.listeners, name: plugin})
 
     def _change(self, file: plan.Plan | None = None, **additions: Any) -> None:

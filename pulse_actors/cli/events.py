@@ -9,7 +9,6 @@ from typing import Any, cast
 import click
 
 from pulse_actors.cli.common import config_option, connect, say, warn
-from pulse_actors.client.api import access_of
 from pulse_actors.errors import InputError
 from pulse_actors.plan.jsonlines import numbered_lines, parse_line
 from pulse_actors.text import printable, suggestion
@@ -22,13 +21,22 @@ from pulse_actors.text import printable, suggestion
 @click.option("--text", help="What it says, of up to 4,000 characters.")
 @click.option("--version", help="An event with the source, location and version of an earlier one is dropped.")
 @click.option("--feature", "pairs", metavar="KEY=VALUE", multiple=True, help="A detail. Repeat it.")
+@click.option("--quiet", is_flag=True, help="This is how the item stands now. It is no news, and wakes nobody.")
+@click.option("--gone", is_flag=True, help="The item is dealt with. What waits about it is dropped.")
 @config_option
-def emit(source: str, location: str, pairs: tuple[str, ...], config: Path, **fields: str | None) -> None:
+def emit(
+    source: str, location: str, pairs: tuple[str, ...], quiet: bool, gone: bool, config: Path, **fields: str | None
+) -> None:
     """Report an event, also while the daemon is down. With - as LOCATION, read one JSON event a line from stdin."""
     client = connect(config)
-    given = {name: value for name, value in fields.items() if value is not None}
-    given |= {"features": dict(map(_feature, pairs))} if pairs else {}  # type: ignore[dict-item]
-    watched = {name for module in access_of(client).whole_plan().modules for name in module.priors}
+    given: dict[str, Any] = {name: value for name, value in fields.items() if value is not None}
+    if pairs:
+        given["features"] = dict(map(_feature, pairs))
+    if quiet or gone:
+        given["quiet"] = True
+    if gone:
+        given["delta_type"] = "deleted"
+    watched = client.watched_sources()
     if source not in watched:
         warn(printable(f"no module watches the source {source!r}, so this wakes nobody{suggestion(source, watched)}"))
     if location != "-":

@@ -30,6 +30,8 @@ class Cluster(ClusterOptions):
     timezone: str | None = None
     encoder: str | None = None
     """The sentence model that `[content]` names."""
+    language: str | None = None
+    """The language that `[content]` names."""
     traits: dict[str, Traits] = Field(default_factory=dict)
     """Those of the sources under `[sources]` that its modules watch."""
 

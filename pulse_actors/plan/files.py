@@ -1,6 +1,5 @@
 """Config files as editors save them."""
 
-import codecs
 import json
 import re
 import stat
@@ -21,21 +20,10 @@ _DOTTED = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
 _KEY = re.compile(rf"(?:^[ \t]*+\[{{0,2}}|[{{,])[ \t]*+({_DOTTED})[ \t]*+[=\]]", re.MULTILINE)
 
 
-def encoding_of(start: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark, going by a file's first bytes."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in start[:2]:
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
 def decode(raw: bytes) -> str:
     """The text, whatever its line endings. Raises ValueError."""
     try:
-        return re.sub(r"\r+\n?", "\n", raw.decode(encoding_of(raw)))
+        return re.sub(r"\r+\n?", "\n", raw.decode(json.detect_encoding(raw)))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pulse_actors.errors import InputError
-from pulse_actors.plan.files import encoding_of, syntax_hint
+from pulse_actors.plan.files import syntax_hint
 
 MAX_LINE = 2**20
 
@@ -17,7 +17,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 def numbered_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, as they come. Of one that is too long, only its start. Raises InputError."""
-    encoding = encoding_of(stream.peek(len(codecs.BOM_UTF32)))
+    encoding = json.detect_encoding(stream.peek(len(codecs.BOM_UTF32)))
     text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
     try:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):

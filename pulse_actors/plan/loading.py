@@ -20,11 +20,13 @@ from pulse_actors.errors import ConfigError, collected
 from pulse_actors.fingerprints import ClusterOptions, Fingerprint
 from pulse_actors.fingerprints.schema import SourceName
 from pulse_actors.limits import DAY, PrefrontalOptions
+from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.options import MAX_PROBLEMS, FilePath, Many, Name, Options, Period, absolute, parse
 from pulse_actors.plan.files import read_table, read_text
 from pulse_actors.plan.model import DEFAULT_STATE_DIR, Plan, Stamps, stamp
 from pulse_actors.plan.wiring import Wiring, wire
 from pulse_actors.retina.options import RetinaOptions
+from pulse_actors.secret_programs import SecretName, SecretOptions
 from pulse_actors.text import suggestion
 
 Part = TypeVar("Part", bound=Options)
@@ -60,6 +62,8 @@ class _File(Options):
     content: _Table = Field(default_factory=dict)
     prefrontal: _Table = Field(default_factory=dict)
     autonomic: _Table = Field(default_factory=dict)
+    notify: _Table = Field(default_factory=dict)
+    secrets: dict[SecretName, _Table] = Field(default_factory=dict, max_length=100)
     clusters: dict[Name, _Table] = Field(default_factory=dict, max_length=MAX_MODULES)
     modules: Annotated[Many[_Table], AfterValidator(_not_too_many)] = ()
     pulses: Many[_Table] = ()
@@ -141,6 +145,8 @@ class _Reader:
             content=self._sound_part(ContentOptions, file.content, "content"),
             prefrontal=self._sound_part(PrefrontalOptions, file.prefrontal, "prefrontal"),
             autonomic=self._sound_part(AutonomicOptions, file.autonomic, "autonomic"),
+            notify=self._sound_part(NotifyOptions, file.notify, "notify"),
+            secret_options=self._sound_tables(SecretOptions, file.secrets, "secrets"),
             cluster_options={
                 name: self._sound_part(ClusterOptions, table, f"clusters.{name}")
                 for name, table in file.clusters.items()
@@ -181,6 +187,14 @@ class _Reader:
             with contextlib.suppress(ConfigError):
                 sound[name] = getattr(parse(model, {name: table[name]}, base=self._path.parent), name)
         return model.model_construct(**sound)
+
+    def _sound_tables(self, model: type[Part], tables: Mapping[str, _Table], key: str) -> dict[str, Part]:
+        """The tables that have no fault. The faults of the others are noted."""
+        sound = {}
+        for name, table in tables.items():
+            with collected(self.problems):
+                sound[name] = parse(model, table, where=f"{self._path}: {key}.{name}", base=self._path.parent)
+        return sound
 
     def _until_too_many_problems(self, tables: tuple[_Table, ...]) -> Iterator[tuple[int, _Table]]:
         for number, table in enumerate(tables):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,10 +17,12 @@ from pulse_actors.fingerprints import Cluster, ClusterOptions, Fingerprint, Matc
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.limits import DAY, Limits, PrefrontalOptions
 from pulse_actors.messages import Traits
+from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.options import Secrets, absolute, variables_in
 from pulse_actors.paths import is_under
 from pulse_actors.retina.options import RetinaOptions
-from pulse_actors.retina.standalone import built_in
+from pulse_actors.retina.standalone import built_in_source
+from pulse_actors.secret_programs import SecretOptions, SecretProgram, secret_program
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.spelling import real_path
 
@@ -52,6 +54,8 @@ class Plan:
     content: ContentOptions = field(default_factory=ContentOptions)
     prefrontal: PrefrontalOptions = field(default_factory=PrefrontalOptions)
     autonomic: AutonomicOptions = field(default_factory=AutonomicOptions)
+    notify: NotifyOptions = field(default_factory=NotifyOptions)
+    secret_options: Mapping[str, SecretOptions] = field(default_factory=dict)
     cluster_options: Mapping[str, ClusterOptions] = field(default_factory=dict)
     declared: tuple[Fingerprint, ...] = ()
     pulses: tuple[Pulse, ...] = ()
@@ -79,19 +83,24 @@ class Plan:
         return zone_named(self.timezone)
 
     @cached_property
+    def secret_programs(self) -> dict[str, SecretProgram]:
+        return {name: secret_program(name, options, self.base) for name, options in self.secret_options.items()}
+
+    @cached_property
     def variables(self) -> frozenset[str]:
         """The environment variables that it names as secrets."""
-        urls = [pulse.instruction for pulse in self.pulses if pulse.type == "webhook"]
-        endpoints = [part for module in self.declared for end in module.endpoints for part in (end.url, end.headers)]
-        return frozenset(name for part in (self.sinks, self.sources, *urls, *endpoints) for name in variables_in(part))
+        parts: list[object] = [self.sinks, self.sources, *self.notify.urls]
+        parts += (pulse.instruction for pulse in self.pulses if pulse.type == "webhook")
+        for module in self.declared:
+            parts += (part for endpoint in module.endpoints for part in (endpoint.url, endpoint.headers))
+        names = {name for part in parts for name in variables_in(part)}
+        names.update(*(program.variables for program in self.secret_programs.values()))
+        return frozenset(names - self.secret_options.keys())
 
     @cached_property
     def secrets(self) -> Secrets:
-        """A script or an agent inherits the whole environment, so its output can hold any of them."""
-        secrets = Secrets()
-        for name in self.variables:
-            secrets.add(os.environ.get(name, ""))
-        return secrets
+        """Any program's output, and any server's answer, may hold any of them."""
+        return Secrets(self.variables, self.secret_programs)
 
     @cached_property
     def limits(self) -> Limits:
@@ -113,6 +122,7 @@ class Plan:
                 modules=tuple(modules),
                 timezone=self.timezone,
                 encoder=self.content.encoder,
+                language=self.content.language,
                 traits={s: self.traits[s] for m in modules for s in m.custom_sources if s in self.traits},
                 **dict(self.cluster_options.get(name, ())),
             )
@@ -135,6 +145,7 @@ class Plan:
         pages = tuple((end, module.lines) for module in self.modules if module.reads for end in module.endpoints)
         folders = tuple(m.signal_priors.filesystem for m in self.modules if m.reads and m.signal_priors.filesystem)
         spaces = tuple(space for p in priors if p.memory for space in p.memory.places())
+        built_in = partial(built_in_source, secrets=self.secrets)
         sources = (
             built_in("time", tick=self.retina.tick, zone=self.zone),
             built_in(

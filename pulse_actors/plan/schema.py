@@ -18,8 +18,10 @@ from pulse_actors.content.options import ContentOptions
 from pulse_actors.fingerprints import ClusterOptions, Fingerprint
 from pulse_actors.fingerprints.schema import BUILT_IN_TRAITS
 from pulse_actors.limits import PrefrontalOptions
+from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.plan.loading import _File, _Reference
 from pulse_actors.retina.options import RetinaOptions
+from pulse_actors.secret_programs import SecretOptions
 from pulse_actors.sinks import SinkActor
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.text import describe
@@ -33,6 +35,7 @@ _TABLES: dict[str, type[BaseModel]] = {
     "content": ContentOptions,
     "prefrontal": PrefrontalOptions,
     "autonomic": AutonomicOptions,
+    "notify": NotifyOptions,
 }
 """The tables that `_File` leaves to be checked one by one."""
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
@@ -47,7 +50,15 @@ _OWN_CLASS = {
 
 def json_schema() -> Json:
     installed = {"sinks": _installed(SinkActor), "sources": _installed(SourceActor)}
-    models: list[type[BaseModel]] = [_File, _Reference, Fingerprint, Pulse, ClusterOptions, *_TABLES.values()]
+    models: list[type[BaseModel]] = [
+        _File,
+        _Reference,
+        Fingerprint,
+        Pulse,
+        ClusterOptions,
+        SecretOptions,
+        *_TABLES.values(),
+    ]
     models += [model for types in installed.values() for model in types.values()]
     references, shared = models_json_schema([(m, "validation") for m in models], schema_generator=_AsWritten)
     definitions = shared["$defs"]
@@ -63,6 +74,7 @@ def json_schema() -> Json:
     definitions[name_of(Fingerprint)]["required"].remove("signal_priors")  # `sources` can stand in for it
     keys["pulses"] = _one_or_list(reference(Pulse))
     keys["clusters"] = {"type": "object", "additionalProperties": reference(ClusterOptions)}
+    keys["secrets"] = {"type": "object", "additionalProperties": reference(SecretOptions)}
     for key, types in installed.items():
         choices = [_of_type(name, definitions[name_of(model)]) for name, model in types.items()]
         keys[key] = {"type": "object", "additionalProperties": {"anyOf": [*choices, _OWN_CLASS]}}

@@ -9,13 +9,13 @@ from typing import Any
 from pulse_actors.actors import plugins
 from pulse_actors.actors.plugins import P, Plugin
 from pulse_actors.content.documents import MEDIA_TYPES, MISSING_EXTRA, can_read_documents
-from pulse_actors.errors import ConfigError, collected
+from pulse_actors.errors import ConfigError, SecretError, collected
 from pulse_actors.fingerprints import PRIORS, Fingerprint
 from pulse_actors.fingerprints.schema import BUILT_IN_TRAITS
-from pulse_actors.options import Secrets
+from pulse_actors.notify.options import missing_extra
 from pulse_actors.plan.model import Plan
 from pulse_actors.sinks import SinkActor
-from pulse_actors.sources.base import SourceActor
+from pulse_actors.sources.base import SourceActor, traits_of
 from pulse_actors.text import suggestion
 
 
@@ -101,28 +101,35 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
             if name not in known
         ]
     problems += [f"{plan.where}sinks.{name}: this name is reserved" for name in known & added.listeners.keys()]
-    for pulse in plan.pulses:
-        try:
-            Secrets().expand(pulse.instruction if pulse.type == "webhook" else "")
-        except ValueError as error:
-            problems.append(f"{plan.where}pulses.{pulse.id}.instruction: {error}")
+    problems += _unset_variables(plan)
+    problems += [f"{plan.where}notify.urls: {problem}" for problem in missing_extra(plan.notify)]
     whole = replace(
         plan.with_modules(added.modules.values()),
-        traits={name: source.actor.traits for name, source in sources.items()},
+        traits={name: traits_of(source) for name, source in sources.items()},
         own_files=(*added.unwatched, *(path for sink in sinks.values() for path in sink.files)),
     )
     if whole.locate(plan.state_dir) in whole.roots:
         problems.append(f"{plan.where}state_dir: it is also a watched folder; choose a folder inside it, or elsewhere")
     if problems:
         raise ConfigError(problems)
-    # An agent or a check inherits the whole environment, so what it prints can hold any other part's secret.
-    pooled = Secrets()
+    # What a program prints, or a server answers, can hold any other part's secret.
     secrets = [sink.secrets for sink in sinks.values()] + [source.secrets for source in sources.values()]
-    for own in (whole.secrets, *secrets):
-        pooled.include(own)
     for own in secrets:
-        own.include(pooled)
+        whole.secrets.include(own)
+    for own in secrets:
+        own.include(whole.secrets)
     return Wiring(whole, sinks, sources, added)
+
+
+def _unset_variables(plan: Plan) -> Iterator[str]:
+    """In the addresses that no plugin holds."""
+    urls = [(f"pulses.{pulse.id}.instruction", pulse.instruction) for pulse in plan.pulses if pulse.type == "webhook"]
+    urls += [("notify.urls", url) for url in plan.notify.urls]
+    for key, url in urls:
+        try:
+            plan.secrets.expand_environment(url)
+        except SecretError as error:
+            yield f"{plan.where}{key}: {error}"
 
 
 def _load(
@@ -138,5 +145,6 @@ def _load(
     for name, table in tables.items():
         if name not in added:
             with collected(problems):
-                loaded[name] = plugins.load(kind, name, table, where=f"{plan.where}{key}.{name}", base=plan.base)
+                where = f"{plan.where}{key}.{name}"
+                loaded[name] = plugins.load(kind, name, table, where=where, base=plan.base, secrets=plan.secrets)
     return loaded | dict(added)

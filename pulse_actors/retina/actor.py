@@ -3,7 +3,7 @@
 from pulse_actors.actors import Actor
 from pulse_actors.messages import Change, SignalEvent
 from pulse_actors.retina.recorder import Recorder
-from pulse_actors.store.journal import Observation
+from pulse_actors.sources import intake
 
 
 class RetinaActor(Actor):
@@ -21,5 +21,5 @@ class RetinaActor(Actor):
         while not self.actor_context.stopping.is_set() and (waiting := requests.oldest("event")):
             with self._recorder.recording() as observations:
                 for request in waiting:
-                    observations.append(Observation(SignalEvent(**request.body)))
+                    observations.append(intake.observed(SignalEvent(**request.body), self._recorder.secrets))
                     requests.done(request)

@@ -21,7 +21,8 @@ def with_previous_numbers(
             earlier = batch.setdefault((event.source, subject or event.location), [])
             for name in names:
                 if number_in(event.features, name) is not None and PREVIOUS + name not in event.features:
-                    previous = _latest(name, chain(reversed(earlier), journal.earlier(event, subject)))
+                    journaled = journal.earlier(event.source, event.location, subject)
+                    previous = _latest(name, chain(reversed(earlier), journaled))
                     if previous is not None:
                         event = replace(event, features=event.features | {PREVIOUS + name: previous})
             earlier.append(event)

@@ -1,18 +1,21 @@
 """The one way into the journal, which every source uses."""
 
 import contextlib
-import hashlib
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from pulse_actors.fingerprints import Matcher
+from pulse_actors.fingerprints.rules import PREVIOUS
 from pulse_actors.messages import Change, SignalEvent
+from pulse_actors.options import Secrets
 from pulse_actors.retina.numbers import with_previous_numbers
+from pulse_actors.sources import intake
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
 from pulse_actors.store.journal import Observation
 from pulse_actors.store.labels import Label
+from pulse_actors.store.seen import Lifetime
 
 
 class Recorder:
@@ -24,6 +27,8 @@ class Recorder:
         """It is replaced when the modules change, so that no source has to restart for that."""
         self.unwatched: Container[str] = ()
         """The files that log pulses write to."""
+        self.secrets = Secrets()
+        """Those of the whole config."""
         self._now, self._announce = now, announce
 
     @property
@@ -31,22 +36,28 @@ class Recorder:
         return self.matcher.zone
 
     @contextlib.contextmanager
-    def recording(self, *, durable: bool = False, silent: bool = False) -> Iterator[list[Observation]]:
+    def recording(self, *, durable: bool = False, quiet: bool = False) -> Iterator[list[Observation]]:
         """One transaction for what the source remembers and for the observations that it adds to the list.
 
-        Repeats are dropped. With `silent` the observations are no news, and only make later ones repeats.
+        Repeats are dropped. With `quiet`, none of the observations is news.
         """
         observations: list[Observation] = []
         with self.store.transaction(durable=durable):
             yield observations
-            news = [observation for observation in observations if self._is_new(observation)]
-            changes = self._journal(news) if news and not silent else []
+            new = list(self._without_repeats(observations))
+            if quiet:
+                new = [observation._replace(event=replace(observation.event, quiet=True)) for observation in new]
+            changes = self._journal(new) if new else []
         if changes:
             self._announce(changes)
 
     def record(self, event: SignalEvent) -> None:
+        """Journal an event that a client has emitted."""
         with self.recording() as observations:
-            observations.append(Observation(event))
+            observations.append(intake.observed(event, self.secrets))
+
+    def has_seen(self, observation: Observation) -> bool:
+        return bool(observation.key and self.store.seen.has(observation.event.source, observation.key))
 
     def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None:
         """Label the latest news at each event's location. An item that was never news is journaled quietly for that."""
@@ -62,20 +73,38 @@ class Recorder:
         """Announce an event that is not worth keeping unless it leads to a wake."""
         self._announce([Change(None, event, self.matcher.clusters(event))])
 
-    def _is_new(self, observation: Observation) -> bool:
-        event, key = observation.event, observation.key
-        if event.version:
-            key = hashlib.blake2b(ascii((event.location, event.version)).encode(), digest_size=16).digest()
-        return not key or self.store.journal.note_seen(event.source, key, self._now())
+    def _without_repeats(self, observations: Iterable[Observation]) -> Iterator[Observation]:
+        """News is a repeat if its key has been seen. A quiet event is one if its item already stands that way."""
+        seen, now = self.store.seen, self._now()
+        latest: dict[tuple[str, str], SignalEvent] = {}
+        for observation in observations:
+            event, key = observation.event, observation.key
+            source, location = event.source, event.location
+            is_new = not key or seen.add(source, key, now, Lifetime.HISTORY, intake.item_key(location))
+            if event.quiet:
+                before = latest.get((source, location)) or next(self.store.journal.earlier(source, location), None)
+                is_new = not before or _standing(before) != _standing(event)
+                if event.delta_type == "deleted":  # If the item comes back, that is news.
+                    seen.forget_item(source, intake.item_key(location))
+            if is_new:
+                latest[source, location] = event
+                yield observation
+
+    def _prepared(self, observation: Observation) -> Observation:
+        """With its secrets masked, and with a subject if the item can change."""
+        event, subject = intake.with_words_masked(observation.event, self.secrets), observation.subject
+        if not subject and self.matcher.traits(event).stateful:
+            subject = pack(event.location)
+        elif not subject and event.quiet:  # It shows that this one item has a state, whatever its source declares.
+            subject = pack(event.location)
+            self.store.journal.give_subject(event.source, event.location, subject)
+        return observation._replace(event=event, subject=subject)
 
     def _journal(self, observations: Sequence[Observation]) -> list[Change]:
         """Write the events, each with an open decision for every cluster that watches it."""
-        now, traits = self._now(), self.matcher.traits
-        observations = [
-            o._replace(subject=pack(o.event.location)) if not o.subject and traits(o.event).stateful else o
-            for o in observations
-        ]
-        observations = list(with_previous_numbers(observations, self.store.journal, self.matcher))
+        now = self._now()
+        prepared = list(map(self._prepared, observations))
+        observations = list(with_previous_numbers(prepared, self.store.journal, self.matcher))
         ids = self.store.journal.append(observations, now)
         changes = [
             Change(id_, o.event, (self.matcher.following if o.event.quiet else self.matcher.clusters)(o.event))
@@ -89,3 +118,11 @@ class Recorder:
         for module, source in {(m, event.source) for event in news for m in self.matcher.expecting(event)}:
             self.store.sightings.note_heard(module, source, now)
         return changes
+
+
+def _standing(event: SignalEvent) -> object:
+    """How an event says that its item stands, whenever and however it came to that."""
+    if event.delta_type == "deleted":
+        return None
+    features = {name: value for name, value in event.features.items() if not name.startswith(PREVIOUS)}
+    return event.title, event.text, event.version, features

@@ -12,7 +12,7 @@ from pulse_actors.actors.plugins import Plugin
 from pulse_actors.fingerprints import Matcher
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.messages import Change, SignalEvent
-from pulse_actors.options import absolute
+from pulse_actors.options import Secrets, absolute
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.recorder import Recorder
 from pulse_actors.sources.base import SourceActor, SourceSpec
@@ -28,17 +28,27 @@ def run_sources(
     wait: bool = True,
     sample: int | None = None,
     matcher: Matcher | None = None,
+    labelled: Callable[[tuple[str, bool]], object] = lambda _: None,
 ) -> Supervisor:
     """Start the sources with no layer behind them, and `wait` for the first poll of each."""
 
     def announce(changes: list[Change]) -> None:
         for change in changes:
-            receive(change.event)
+            if not change.event.quiet:
+                receive(change.event)
+
+    class Standalone(Recorder):
+        def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None:
+            for event, useful in verdicts:
+                super().label([(event, useful)])
+                labelled((event.location, useful))
 
     supervisor = Supervisor(clock)
-    recorder = Recorder(store, supervisor.runtime.clock.now, announce)
+    recorder = Standalone(store, supervisor.runtime.clock.now, announce)
     recorder.matcher = matcher or recorder.matcher
-    specs = (SourceSpec(source, recorder, sample=sample) for source in sources)
+    specs = [SourceSpec(source, recorder, sample=sample) for source in sources]
+    for spec in specs:
+        recorder.secrets.include(spec.plugin.secrets)
     supervisor.apply({spec.plugin.name: Child(spec.plugin.actor, spec, may_hang=not wait) for spec in specs})
     return supervisor
 
@@ -61,8 +71,8 @@ class Retina:
             return
         store, options = Store(None), RetinaOptions()
         store.marks.put("activation", "retina", time.time())
-        files = built_in("filesystem", settings=options, roots=self._roots)
-        ticks = built_in("time", tick=options.tick, zone=zone_named(None))
+        files = built_in_source("filesystem", settings=options, roots=self._roots)
+        ticks = built_in_source("time", tick=options.tick, zone=zone_named(None))
 
         def receive(event: SignalEvent) -> None:
             self._queue.put(event)
@@ -84,6 +94,7 @@ class Retina:
         self.stop()
 
 
-def built_in(name: str, **options: object) -> Plugin[SourceActor]:
+def built_in_source(name: str, secrets: Secrets | None = None, **options: object) -> Plugin[SourceActor]:
     """One of the four sources whose options come from the modules. They have timers of their own, besides `poll`."""
-    return plugins.load(SourceActor, name, {"type": name, "interval": "1d", **options}, where=name, base=Path())
+    table = {"type": name, "interval": "1d", **options}
+    return plugins.load(SourceActor, name, table, where=name, base=Path(), secrets=secrets)

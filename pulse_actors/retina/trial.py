@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from pulse_actors.actors.plugins import Plugin
 from pulse_actors.retina.standalone import run_sources
-from pulse_actors.sources.base import SourceActor
+from pulse_actors.sources.base import SourceActor, traits_of
 from pulse_actors.store import Store
 
 PATIENCE = 45.0
@@ -33,14 +33,14 @@ def try_source(plugin: Plugin[SourceActor]) -> list[Result]:
         return [Result("problem", subject, f"its check had not ended after {PATIENCE:g} s")]
     if (found := outcome.result()) is not None:
         return [Result("ok", subject, plugin.secrets.hide(str(found)))]
-    if not plugin.actor.traits.read_only:
+    if not traits_of(plugin).read_only:
         return [Result("ok", subject, "its options are valid; it was not polled, since that might use up its input")]
     return list(_poll_once(plugin, subject))
 
 
 def _check_setup(plugin: Plugin[SourceActor], outcome: Future[str | None]) -> None:
     try:
-        found = plugin.actor.check_setup(plugin.options)
+        found = plugin.actor.check_setup(plugin.current().options)
         outcome.set_result(asyncio.run(found) if inspect.iscoroutine(found) else found)
     except BaseException as error:
         outcome.set_exception(error)

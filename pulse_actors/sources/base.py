@@ -1,14 +1,13 @@
 """The base class of every source."""
 
 import asyncio
-import hashlib
 import inspect
 import json
 import threading
 from collections.abc import AsyncIterable, Awaitable, Callable, Container, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, final
@@ -18,14 +17,16 @@ from reactivex.abc import DisposableBase
 from pulse_actors.actors import Alarm, Clock
 from pulse_actors.actors.plugins import Pluggable, Plugin
 from pulse_actors.backoff import backoff
-from pulse_actors.errors import InputError, RetryLater
+from pulse_actors.errors import InputError, RetryLater, SecretError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.options import Period
-from pulse_actors.sources.progress import Progress
+from pulse_actors.options import Period, Secrets
+from pulse_actors.sources import intake
+from pulse_actors.sources.progress import Progress, Setup, hash_of_options
 from pulse_actors.sources.status import SourceStatus
 from pulse_actors.store import Store
 from pulse_actors.store.journal import Observation
+from pulse_actors.store.seen import Lifetime
 from pulse_actors.text import printable
 
 _UNCHANGED: Any = object()
@@ -38,13 +39,14 @@ class Recorder(Protocol):
 
     store: Store
     unwatched: Container[str]
+    secrets: Secrets
 
     @property
     def zone(self) -> tzinfo: ...
 
-    def recording(
-        self, *, durable: bool = False, silent: bool = False
-    ) -> AbstractContextManager[list[Observation]]: ...
+    def recording(self, *, durable: bool = False, quiet: bool = False) -> AbstractContextManager[list[Observation]]: ...
+
+    def has_seen(self, observation: Observation) -> bool: ...
 
     def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None: ...
 
@@ -73,16 +75,7 @@ class Sampling:
     fail: Callable[[str], None]
     """Like `warn`, for what the daemon would count as an outage."""
     stopping: threading.Event
-
-
-class _Overridable:
-    """A read-only property that gives way to a subclass's own attribute of the same name."""
-
-    def __init__(self, read: Callable[[Any], Any]) -> None:
-        self._read, self.__doc__ = read, read.__doc__
-
-    def __get__(self, source: object, _owner: object) -> Any:
-        return self if source is None else self._read(source)
+    secrets: Secrets = field(default_factory=Secrets)
 
 
 class SourceActor(Pluggable):
@@ -95,22 +88,27 @@ class SourceActor(Pluggable):
     class Options(Pluggable.Options):
         interval: Period = 60
         backfill: bool = True
-        """Whether what the very first poll finds is news."""
+        """Whether what the very first poll finds is news. If not, it is recorded quietly."""
 
     entry_point_group = "pulse_actors.sources"
     traits: ClassVar[Traits] = Traits()
     source_spec: SourceSpec
 
+    @classmethod
+    def traits_for(cls, options: Any) -> Traits:
+        """Override it if the traits depend on the options."""
+        return cls.traits
+
     def poll(self) -> Iterable[SignalEvent] | AsyncIterable[SignalEvent] | Awaitable[object] | None:
         """Emit, return or yield what is new. It is called at the start, and then every `interval`."""
         return None
 
-    @_Overridable
+    @property
     def checkpoint(self) -> Any:
         """The JSON value that was last given to `emit`, also in an earlier run. It is None at first."""
         return json.loads(self.__progress.checkpoint)
 
-    @_Overridable
+    @property
     def zone(self) -> tzinfo:
         """The user's time zone: `timezone` in pulse.toml, or else the system's."""
         return self.source_spec.recorder.zone
@@ -143,7 +141,8 @@ class SourceActor(Pluggable):
         if timestamp is None:
             timestamp = self.actor_context.clock.now()
             if version is None and self.__is_polling():
-                timestamp = self.__progress.first_seen(_identity(event).hex(), timestamp)
+                identity = intake.identity(replace(event, source=self.__progress.first_name))
+                timestamp = self.__progress.first_seen(identity, timestamp)
         return replace(event, timestamp=timestamp)
 
     def gone(self, location: str) -> SignalEvent:
@@ -152,8 +151,8 @@ class SourceActor(Pluggable):
 
     def label(self, *verdicts: tuple[SignalEvent, bool]) -> None:
         """Teach the models whether each item was useful, as shown by what its owner did with it."""
-        checked = [(SignalEvent.from_dict(event.to_dict()), useful) for event, useful in verdicts]
-        self.source_spec.recorder.label(checked)
+        usable = [(each.event, useful) for event, useful in verdicts for each in self.__usable([event])]
+        self.source_spec.recorder.label(usable)
 
     @final
     def emit(
@@ -161,24 +160,42 @@ class SourceActor(Pluggable):
         *events: SignalEvent,
         checkpoint: Any = _UNCHANGED,
         remember: Iterable[str] = (),
-        event: SignalEvent | None = None,
+        lifetime: Lifetime = Lifetime.SCOPE,
+        forget: Iterable[str] = (),
     ) -> None:
-        """Record the events, the checkpoint and the keys to `remember` in one transaction. Any thread may call it.
+        """Record the events, the checkpoint and the keys to `remember` or `forget` in one transaction.
 
-        They are on disk when it returns, and repeats are dropped. An unusable event raises InputError if it is all that
-        was given, since the caller may be about to delete its input. Otherwise it is left out and named in `status`.
+        Any thread may call it. All is on disk when it returns, and repeats are dropped. An unusable event is recorded
+        as far as it can be read, and named in `status`. If it is all that was given, the caller may be about to delete
+        its input, so InputError is raised too, though not when it is given again.
         """
         try:
             saved = None if checkpoint is _UNCHANGED else json.dumps(checkpoint, allow_nan=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"a checkpoint should be plain JSON: {error}") from None
-        given = [*events, *filter(None, [event])]
-        is_alone = len(given) == 1 and saved is None and not remember
-        self.__record(self.__usable(given, strict=is_alone), saved, remember)
+        faults: list[str] = []
+        usable = self.__usable(events, faults)
+        is_alone = len(events) == 1 and saved is None and not remember
+        objects = faults and is_alone and not any(map(self.source_spec.recorder.has_seen, usable))
+        with self.__recording(saved) as observations:
+            observations.extend(usable)
+            self.__progress.forget(forget)
+            self.__progress.remember(remember, lifetime, self.actor_context.clock.now())
+        if objects:
+            raise InputError(faults[0])
 
     def remembers(self, key: str) -> bool:
-        """Whether `emit` was ever told to remember this key. Keys suit a set that is too large for a checkpoint."""
+        """Whether `emit` was told to remember this key. Keys suit a set that is too large for a checkpoint."""
         return self.__progress.remembers(key)
+
+    def standing(self, count: int) -> list[SignalEvent]:
+        """The latest event of each of this source's newest items that have not gone, oldest first."""
+        return self.source_spec.recorder.store.journal.latest_of(self.name, count)
+
+    def last_event(self, location: str) -> SignalEvent | None:
+        """The latest event of an item that is no deletion, for as long as history is kept."""
+        earlier = self.source_spec.recorder.store.journal.earlier(self.name, location)
+        return next((event for event in earlier if event.delta_type != "deleted"), None)
 
     def set_aside(self, what: str, why: str) -> None:
         """Say in `status`, for a day, that one item was unusable and has been left out. Any thread may call it."""
@@ -228,8 +245,7 @@ class SourceActor(Pluggable):
     def on_begin(self, spec: SourceSpec) -> None:
         spec.plugin.equip(self)
         self.source_spec = spec
-        scope = [getattr(self.options, key) for key in spec.plugin.actor.traits.scope]
-        self.__progress = Progress(spec.recorder.store.marks, self.name, scope)
+        self.__progress = Progress(spec.recorder.store, self.name, setup_of(spec.plugin))
         self.__alarm = Alarm(self.actor_context, self.__on_time)
         _running.set(self)
         self.__runner = asyncio.Runner()
@@ -248,10 +264,14 @@ class SourceActor(Pluggable):
     @final
     def on_end(self) -> None:
         try:
-            if self.__opened and inspect.iscoroutine(closing := self.close()):
-                self.__runner.run(closing)
+            self.__close()
         finally:
             self.__runner.close()
+
+    def __close(self) -> None:
+        was_open, self.__opened = self.__opened, False
+        if was_open and inspect.iscoroutine(closing := self.close()):
+            self.__runner.run(closing)
 
     def __on_time(self) -> None:
         if (left := self.__due - self.actor_context.clock.monotonic()) > 0.001:
@@ -262,13 +282,8 @@ class SourceActor(Pluggable):
     def __look(self) -> None:
         context, wait = self.actor_context, self.options.interval
         watchdog, self.__polling = self.__status.begin_look(), True
-        self.__progress.begin_poll()
         try:
-            if not self.__opened:
-                self.__finish(self.open())
-                self.__opened = True
-            self.__finish(self.poll())
-            self.__progress.end_poll()
+            self.__poll_with_fresh_secrets()
             self.__failures, failure = 0, ""
         except BaseException as error:
             self.__failures, failure = self.__failures + 1, self.source_spec.plugin.explain(error)
@@ -280,56 +295,91 @@ class SourceActor(Pluggable):
         self.__due = context.clock.monotonic() + wait
         self.__alarm.after(wait)
 
+    def __poll_with_fresh_secrets(self) -> None:
+        """A token may expire before its time, so a first failure is tried again at once with a new one."""
+        try:
+            self.__poll_once()
+        except Exception as error:
+            if self.__failures or not self.source_spec.plugin.supplied or _is_no_refusal(error):
+                raise
+            self.__poll_once()
+
+    def __poll_once(self) -> None:
+        with self.source_spec.plugin.supplying(self, self.__close):
+            self.__progress.begin_poll()
+            if not self.__opened:
+                self.__finish(self.open())
+                self.__opened = True
+            self.__finish(self.poll())
+            self.__progress.end_poll()
+
     def __finish(self, result: Any) -> None:
         """Emit what a hook has returned or goes on to yield."""
         if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
             result = self.__runner.run(_until_set(self.actor_context.stopping, self.__awaited(result)))
         if isinstance(result, Iterator):
             for event in result:  # Each is on disk before the generator goes on, and perhaps deletes its input.
-                self.emit(event)
+                self.__record([event])
         elif result and self.__opened:
-            self.__record(self.__usable(result))
+            self.__record(result)
 
     async def __awaited(self, result: Awaitable[object] | AsyncIterable[SignalEvent]) -> object:
         if not isinstance(result, AsyncIterable):
             return await result
         async for event in result:
-            self.emit(event)
+            self.__record([event])
         return None
 
     def __is_polling(self) -> bool:
         return self.__polling and _running.get(None) is self
 
-    def __record(self, usable: list[Observation], checkpoint: str | None = None, remember: Iterable[str] = ()) -> None:
-        silent = self.options.backfill is False and not self.__progress.has_looked and self.__is_polling()
+    def __record(self, events: Iterable[SignalEvent]) -> None:
+        usable = self.__usable(events)
+        with self.__recording() as observations:
+            observations.extend(usable)
+
+    @contextmanager
+    def __recording(self, checkpoint: str | None = None) -> Iterator[list[Observation]]:
+        is_old = not (self.options.backfill or self.__progress.has_looked) and self.__is_polling()
         with self.__progress.lock:
-            with self.source_spec.recorder.recording(durable=True, silent=silent) as observations:
-                observations.extend(usable)
+            with self.source_spec.recorder.recording(durable=True, quiet=is_old) as observations:
+                yield observations
                 self.__progress.save(checkpoint)
-                self.__progress.remember(remember)
             self.__progress.committed(checkpoint)
         self.__status.has_emitted = True
 
-    def __usable(self, events: Iterable[SignalEvent], *, strict: bool = False) -> list[Observation]:
-        usable = []
+    def __usable(self, events: Iterable[SignalEvent], faults: list[str] | None = None) -> list[Observation]:
+        """What can be recorded of the events. What is wrong with any goes to `status` and to `faults`."""
+        usable, secrets = [], self.source_spec.plugin.secrets
         for event in events:
             try:
                 if not isinstance(event, SignalEvent):
                     raise InputError("it is not a SignalEvent")
-                checked = SignalEvent.from_dict(event.to_dict())
-                usable.append(Observation(checked, key=None if checked.version else _identity(checked)))
+                hashed_as = self.__progress.first_name if event.source == self.name else event.source
+                usable.append(intake.observed(event, secrets, as_source=hashed_as))
             except InputError as error:
-                what = self.source_spec.plugin.secrets.hide(str(getattr(event, "location", event)))
-                if strict:
-                    raise InputError(f"can't emit {printable(what, 100)}: {error}") from None
-                self.__status.set_aside(what, str(error))
+                what = printable(secrets.hide(str(getattr(event, "location", event))), 100)
+                if isinstance(event, SignalEvent):
+                    usable.append(intake.salvaged(event, self.name, secrets, self.actor_context.clock.now()))
+                self.__status.set_aside(f"part of {what}" if isinstance(event, SignalEvent) else what, str(error))
+                if faults is not None:
+                    faults.append(f"can't emit {what}: {error}")
         return usable
 
 
-def _identity(event: SignalEvent) -> bytes:
-    # The hashes are stored, so what is hashed stays as it was before events could be quiet.
-    written = ascii(event).replace(", quiet=False)", ")")
-    return hashlib.blake2b(written.encode(), digest_size=16).digest()
+def traits_of(plugin: "Plugin[SourceActor]") -> Traits:
+    return plugin.actor.traits_for(plugin.options)
+
+
+def setup_of(plugin: "Plugin[SourceActor]") -> Setup:
+    classes = tuple(base.__name__ for base in plugin.actor.__mro__ if issubclass(base, SourceActor))
+    scope = [getattr(plugin.options, key) for key in traits_of(plugin).scope]
+    own = [value for key, value in plugin.options if key not in SourceActor.Options.model_fields]
+    return Setup(classes, hash_of_options(scope) if scope else "", hash_of_options(own))
+
+
+def _is_no_refusal(error: Exception) -> bool:
+    return isinstance(error, SecretError) or (isinstance(error, RetryLater) and error.after > 0)
 
 
 async def _until_set(stopping: threading.Event, work: Awaitable[object]) -> object:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database
 from pulse_actors.store.decisions import OPEN, Kind, State
-from pulse_actors.store.journal import EVENT, PAGE, SEEN_AGAIN, event_from
+from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.outbox import DeliveryState
 from pulse_actors.store.waiting import NOWHERE
 
@@ -226,7 +226,6 @@ class History:
             self._db.run("DELETE FROM cooldowns WHERE until < ?", now)
             self._db.run("DELETE FROM runs WHERE at < ?", now - _DAY)
             self._db.run("DELETE FROM costs WHERE at < ?", min(before, now - 32 * _DAY))
-            self._db.run("DELETE FROM seen WHERE at < ?", wakes_before - 7 * SEEN_AGAIN)
         return PAGE in (len(wakes), len(events))
 
     def deliveries(self, wake_id: str | None) -> tuple[DeliveryRecord, ...]:

@@ -10,8 +10,6 @@ from pulse_actors.store.database import Database, pack, unpack
 EVENT = """e.source, e.location, e.delta_type, e.magnitude, e.timestamp, e.features, e.title,
     (SELECT text FROM texts WHERE texts.event = e.id), e.version, e.quiet"""
 PAGE = 500
-SEEN_AGAIN = 86_400
-"""The time at which an item was last seen is written at most this often."""
 
 
 def event_from(row: Sequence[Any]) -> SignalEvent:
@@ -30,7 +28,7 @@ class Observation(NamedTuple):
     origin: bytes | None = None
     """For content that has only moved here, the subject that had it before."""
     key: bytes | None = None
-    """Tells a repeat of an event that has no version."""
+    """An event with the key of an earlier one is a repeat."""
 
 
 class Journal:
@@ -73,12 +71,14 @@ class Journal:
             rows.append((pack(new + unpack(location)[len(old) :]), json.dumps(features), id_))
         self._db.run_many("UPDATE events SET location = ?, features = ? WHERE id = ?", rows)
 
-    def note_seen(self, source: str, key: bytes, now: float) -> bool:
-        """Remember an item, and return whether it is new. One that keeps being seen is never pruned."""
-        last = self._db.value("SELECT at FROM seen WHERE source = ? AND key = ?", source, key)
-        if last is None or now - last > SEEN_AGAIN:
-            self._db.run("REPLACE INTO seen VALUES (?, ?, ?)", source, key, now)
-        return last is None
+    def rename_source(self, old: str, new: str) -> None:
+        for table in ("events", "decisions", "cooldowns"):
+            self._db.run(f"UPDATE OR REPLACE {table} SET source = ? WHERE source = ?", new, old)
+
+    def give_subject(self, source: str, location: str, subject: bytes) -> None:
+        """The events at a location, which stood alone, are about one thing from now on."""
+        sql = "UPDATE events SET subject = ? WHERE location = ? AND source = ? AND subject IS NULL"
+        self._db.run(sql, subject, pack(location), source)
 
     def route(self, changes: Iterable[Change], now: float) -> None:
         """Open a decision for each cluster that has none on the change."""
@@ -127,12 +127,12 @@ class Journal:
         )
         return list(map(event_from, reversed(rows)))
 
-    def earlier(self, event: SignalEvent, subject: bytes | None) -> Iterator[SignalEvent]:
-        """The last few hundred events of this subject, or else at this event's location, newest first."""
-        column, key = ("subject", subject) if subject else ("location", pack(event.location))
+    def earlier(self, source: str, location: str, subject: bytes | None = None) -> Iterator[SignalEvent]:
+        """The last few hundred events of this subject, or else at this location, newest first."""
+        column, key = ("subject", subject) if subject else ("location", pack(location))
         sql = f"SELECT {EVENT} FROM events e WHERE {column} = ? AND source = ? ORDER BY id DESC LIMIT ? OFFSET ?"
         for limit, offset in ((1, 0), (PAGE, 1)):  # The newest is nearly always enough.
-            yield from map(event_from, self._db.rows(sql, key, event.source, limit, offset))
+            yield from map(event_from, self._db.rows(sql, key, source, limit, offset))
 
     def has_lately(self, location: str, digest: bytes) -> bool:
         sql = "SELECT 1 FROM (SELECT digest FROM events WHERE location = ? ORDER BY id DESC LIMIT ?) WHERE digest = ?"

@@ -67,12 +67,13 @@ class Requests:
         return self._db.run("UPDATE requests SET kind = substr(kind, 2) WHERE kind LIKE '!%'")
 
     def rename_cluster(self, old: str, new: str) -> None:
-        for id_, written in self._db.rows("SELECT id, body FROM requests WHERE kind IN ('missed', 'reset')"):
+        sql = "SELECT id, body FROM requests WHERE kind IN ('labels', 'wake_again', 'reset')"
+        for id_, written in self._db.rows(sql):
             body = json.loads(written)
             if body.get("cluster") == old:
                 body["cluster"] = new
-            if "clusters" in body:
-                body["clusters"] = [new if name == old else name for name in body["clusters"]]
+            if "keys" in body:
+                body["keys"] = [[event, new if cluster == old else cluster] for event, cluster in body["keys"]]
             self._db.run("UPDATE requests SET body = ? WHERE id = ?", json.dumps(body), id_)
 
     def count(self) -> int:

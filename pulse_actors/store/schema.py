@@ -13,7 +13,6 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     daemon          ''          its name in Redis entries; redis/SINK has a key for each wake not yet acknowledged
     endpoint        a hash      `PageState`
     heard           two names   when a module with `expect_every` last had an item from a source
-    keys/SOURCE     a hash      1, for each key that the source has asked to have remembered
     last_item       source      when it last had one
     look            name        the latest `Look` of a source or page
     memory          location    the hash and length of the value
@@ -26,8 +25,7 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     room            ''          filler that is written and dropped to see whether a full disk has room again
     root            folder      how far its baseline has got; see `Baseline`
     silence         cluster     how many changes in a row it has stopped; see `Gate`
-    source          source      its checkpoint and whether it has had its first look; see `Progress`
-    standing/SOURCE a hash      when an event with no version was first made, if the last poll made it too
+    source          source      its checkpoint and whether it has had its first look; see `SourceState`
     tick            cluster     when a tick last scored high
     told            as above    the start of the last outage or silence that the agent was woken for
     uptime          start       the end of a stretch of running

@@ -19,6 +19,7 @@ from pulse_actors.store.marks import Marks, Requests
 from pulse_actors.store.outbox import Outbox
 from pulse_actors.store.own_writes import OwnWrites
 from pulse_actors.store.schema import MIGRATIONS
+from pulse_actors.store.seen import Seen
 from pulse_actors.store.sightings import Sightings
 from pulse_actors.store.snapshots import Snapshots
 from pulse_actors.store.spending import Spending
@@ -46,6 +47,7 @@ class Store:
         self.files = FileIndex(self.db)
         self.snapshots = Snapshots(self.db)
         self.journal = Journal(self.db)
+        self.seen = Seen(self.db)
         self.decisions = Decisions(self.db)
         self.waiting = Waiting(self.db)
         self.outbox = Outbox(self.db)

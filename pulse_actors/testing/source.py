@@ -23,17 +23,26 @@ class SourceTester:
         self._plugin = plugins.load(SourceActor, name, options | {"type": source}, where=name, base=Path.cwd())
         self._store = Store(None)
         self._events: queue.SimpleQueue[SignalEvent] = queue.SimpleQueue()
+        self._last_id = 0
         self._supervisor: Supervisor | None = None
+        self.labels: list[tuple[str, bool]] = []
+        """The location of each item that the source has labelled, and whether it was useful."""
 
-    def poll(self, timeout: float = 60) -> list[SignalEvent]:
-        """Poll once, after opening the source if need be, and return the events recorded since the last call."""
+    def poll(self, timeout: float = 60, *, quiet: bool = False) -> list[SignalEvent]:
+        """Poll once, after opening the source if need be, and return the news since the last call.
+
+        With `quiet`, the quiet events are returned too.
+        """
         if self._supervisor:
             self._supervisor.post(self._plugin.name, "poll")
         else:
             self._supervisor = self._start()
         if not self._supervisor.runtime.activity.wait_idle(timeout):
             raise TimeoutError(f"the source was still busy after {timeout:g} s")
-        return [self._events.get() for _ in range(self._events.qsize())]
+        news = [self._events.get() for _ in range(self._events.qsize())]
+        recorded = [row for page in self._store.journal.after(self._last_id) for row in page]
+        self._last_id = recorded[-1][0] if recorded else self._last_id
+        return [event for _, event in recorded] if quiet else news
 
     def wait(self, timeout: float = 60) -> SignalEvent:
         """The next event that the source emits unasked. Raises queue.Empty after `timeout` real seconds."""
@@ -41,7 +50,7 @@ class SourceTester:
         return self._events.get(timeout=timeout)
 
     def _start(self) -> Supervisor:
-        return run_sources([self._plugin], self._store, self._events.put, self.clock)
+        return run_sources([self._plugin], self._store, self._events.put, self.clock, labelled=self.labels.append)
 
     @property
     def checkpoint(self) -> Any:

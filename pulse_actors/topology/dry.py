@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pulse_actors.client.access import Access
+from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.plan import Plan, wire
 from pulse_actors.plan.wiring import Additions
 from pulse_actors.store.state import TRAINING_FILE
@@ -27,7 +28,7 @@ def dry_run(plan: Plan, unwatched: tuple[Path, ...]) -> Iterator[None]:
                 training.copy_to(Path(folder, TRAINING_FILE))
         dry = dataclasses.replace(without_sinks(plan), state_dir=Path(folder), state_dir_is_default=False)
         wiring = wire(dry, Additions(unwatched=(plan.state_dir, *sink_files(plan), *unwatched)))
-        unsafe = [name for name, source in wiring.sources.items() if not source.actor.traits.read_only]
+        unsafe = [name for name, source in wiring.sources.items() if not wiring.plan.traits[name].read_only]
         for name in unsafe:
             log.warning("source %s is left out of the dry run, since polling it might use up its input", name)
         wiring = dataclasses.replace(wiring, sources={n: s for n, s in wiring.sources.items() if n not in unsafe})
@@ -47,6 +48,7 @@ def without_sinks(plan: Plan) -> Plan:
         declared=tuple(module.model_copy(update={"sinks": None}) for module in plan.declared),
         pulses=(),
         sinks={},
+        notify=NotifyOptions(),
     )
 
 

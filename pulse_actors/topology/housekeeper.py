@@ -150,4 +150,6 @@ class HousekeeperActor(Actor):
         now, retention = context.clock.now(), self._spec.access.plan.retention
         self._store.uptime.prune(now - retention)
         more = self._store.history.prune(now, retention)
+        if not more:
+            self._store.seen.prune(retention)
         context.call_later(0.1 if more else HOUR, self._prune)

@@ -2,11 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
+from pulse_actors.actors.plugins import Plugin
 from pulse_actors.fingerprints import Fingerprint, Matcher
 from pulse_actors.messages import Change
 from pulse_actors.plan import Plan
+from pulse_actors.sources.base import SourceActor, setup_of
+from pulse_actors.sources.progress import follow_rename
 from pulse_actors.store import Store
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import count
@@ -66,6 +69,17 @@ def follow_renames(store: Store, training: TrainingStore, plan: Plan) -> None:
     for name in declared - names:
         if labels := training.label_count(name):
             log.warning("cluster %s is gone; its %s will apply again if it returns", name, count(labels, "label"))
+
+
+def follow_source_renames(store: Store, sources: Mapping[str, Plugin[SourceActor]]) -> None:
+    """A source that has taken another's place under a new name carries on from where that one had got.
+
+    Call it before the names of these sources are published.
+    """
+    former_names = set(store.marks.get("traits") or ()) - sources.keys()
+    for name, source in sources.items():
+        if former := follow_rename(store, former_names, name, setup_of(source)):
+            log.info("source %s carries on from %s", name, former)
 
 
 def forget(store: Store, module_id: str) -> None:

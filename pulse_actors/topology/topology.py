@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pulse_actors.actors import Child, Clock, Slot, Supervisor
 from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
-from pulse_actors.client import teaching
+from pulse_actors.client import outcomes
 from pulse_actors.client.access import Access
 from pulse_actors.content.encoder import encoder_for
 from pulse_actors.delivery.unrouted import StandIn, StandInSpec
@@ -22,6 +22,7 @@ from pulse_actors.learning.actor import LearningActor, LearningSpec
 from pulse_actors.learning.lstm_actor import LstmActor, LstmSpec
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
 from pulse_actors.messages import Change, Outcome, RelevanceScore
+from pulse_actors.notify.actor import NotifyActor, NotifySpec
 from pulse_actors.plan import Wiring, watching
 from pulse_actors.plan.model import Stamps
 from pulse_actors.prefrontal.actor import PrefrontalActor, PrefrontalSpec
@@ -84,11 +85,13 @@ class Topology:
         sinks = {**wiring.sinks, **wiring.added.listeners}
         with store.transaction():  # which keeps every source from recording, so that none sees half of this
             membership.follow_renames(store, self.access.training, plan)
+            membership.follow_source_renames(store, wiring.sources)
             dormant = membership.enrol(store, plan, wiring.added.modules, now)
             membership.reroute(store, plan, dormant, now)
             store.sightings.keep_only(watching.names(plan.with_modules(dormant)))
             self._publish(wiring)
-            self.access.plan, self.recorder.matcher = plan, plan.matcher
+            self.access.plan = plan
+            self.recorder.matcher, self.recorder.secrets = plan.matcher, plan.secrets
         before, self._sinks = self._sinks, list(sinks)
         self._supervisor.apply(self._children(wiring, dormant), self._wire, self._on_begun)
         for kind, name, *_ in self.health.snapshot():
@@ -158,6 +161,9 @@ class Topology:
         routes = self._routes(wiring)
 
         children = {"observers": Child(ObserversActor, may_hang=True)}
+        if plan.notify.urls:
+            notify = NotifySpec(plan.notify, plan.secrets, plan.limits, self._store, access.book)
+            children["notify"] = Child(NotifyActor, notify, may_hang=True)
         for name, sink in sinks.items():
             sink_spec = SinkSpec(sink, self._store, self._policy, self._report, plan.state_dir, self._watched)
             children[f"sink/{name}"] = Child(sink.actor, sink_spec, True)
@@ -238,12 +244,14 @@ class Topology:
 
     def _on_sink_news(self, _: None) -> None:
         self._post("prefrontal", None)  # A failing sink may have left a notice for the others.
+        self._post("notify", None)
         self._show_wakes()
         self._streams.claimable.publish([None])
 
     def _on_learned(self, learned: Learned) -> None:
         self._post(f"cluster/{learned.cluster}", learned)
-        self._post("trainer", None)
+        if learned.lstm_due:
+            self._post("trainer", None)
 
     def _on_news(self, news: News) -> None:
         if news is News.CHANGES_REOPENED:
@@ -252,7 +260,7 @@ class Topology:
                     self.health.forget(kind, name)
             self._feed_undecided()
             return
-        for name in ("retina", "source/memory", "learning", "prefrontal", "autonomic"):
+        for name in ("retina", "source/memory", "learning", "prefrontal", "autonomic", "notify"):
             self._post(name, None)
         self._nudge("sink/")
         self._show_wakes()
@@ -293,5 +301,5 @@ class Topology:
         return self.access.plan.roots
 
     def _report(self, wake_id: str, outcome: Outcome, sink: str) -> None:
-        teaching.record_outcome(self.access, wake_id, outcome, sink)
+        outcomes.record_outcome(self.access, wake_id, outcome, sink)
         self.poke()

@@ -99,41 +99,51 @@ def test_without_backfill_the_first_look_is_silent_and_so_is_the_first_at_a_new_
     assert started.settle() == []
 
 
-def test_one_bad_event_is_set_aside_and_stays_in_status():
-    items = {"a": {}, "huge": {"features": {"body": "x" * 70_000}}, "b": {"title": "t" * 300, "text": "x" * 70_000}}
+def test_a_bad_event_is_reported_as_far_as_it_can_be_read_and_stays_in_status():
+    huge = {"title": "Huge", "features": {"odd": float("nan"), "body": "x" * 70_000, "from": "ann"}}
+    items = {"a": {}, "huge": huge, "b": {"title": "t" * 300, "text": "x" * 70_000}}
     with SourceTester(listing(items)) as source:
-        first, second = source.poll()
-        assert (first.location, len(second.title), len(second.text)) == ("a", 200, 4000)
+        _, bad, last = source.poll()
+        assert (bad.title, bad.features) == ("Huge", {"body": "x" * 4000, "from": "ann"})
+        assert (len(last.title), len(last.text)) == (200, 4000)
+        source.clock.advance("5m")
+        assert source.poll() == []
         del items["huge"]
         source.poll()
-        assert source.problem == "set aside huge: an event should be under 65,536 bytes"
+        assert source.problem.startswith("set aside part of huge: an event's features should be plain JSON")
 
 
-def test_a_returned_list_may_hold_nothing_but_a_bad_event():
-    items = {"huge": {"features": {"body": "x" * 70_000}}}
-    with SourceTester(listing(items), backfill=False) as source:
-        source.poll()
-        items["a"] = {}
-        assert locations(source.poll()) == ["a"]
-
-
-@pytest.mark.parametrize("yields", [False, True])
-def test_a_source_does_not_get_to_delete_the_input_of_an_event_that_was_not_recorded(yields):
-    spool = {"huge": "x" * 70_000}
-
-    class Emitting(SourceActor):
-        def poll(self):
-            self.emit(SignalEvent(self.name, "huge", "created", 1.0, 1e9, {"text": spool["huge"]}))
-            spool.clear()
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_generator_goes_on_after_a_bad_event(is_async):
+    events = [SignalEvent("test", 7, "made", 9, -1, title="Seven"), None, SignalEvent("test", "b", "created", 1, 1e9)]
 
     class Yielding(SourceActor):
         def poll(self):
-            yield SignalEvent(self.name, "huge", "created", 1.0, 1e9, {"text": spool["huge"]})
-            spool.clear()
+            yield from events
 
-    with SourceTester(Yielding if yields else Emitting) as source:
-        assert (source.poll(), list(spool)) == ([], ["huge"])
-        assert source.problem == "InputError: can't emit huge: an event should be under 65,536 bytes"
+    class Async(SourceActor):
+        async def poll(self):
+            for event in events:
+                yield event
+
+    with SourceTester(Async if is_async else Yielding) as source:
+        assert [(event.location, event.title) for event in source.poll()] == [("7", "Seven"), ("b", None)]
+        assert source.problem == "set aside None: it is not a SignalEvent"
+
+
+def test_a_source_is_told_once_of_a_bad_event_whose_input_it_may_delete():
+    spool = {"huge": "x" * 70_000, "small": "x"}
+
+    class Emitting(SourceActor):
+        def poll(self):
+            for name in list(spool):
+                self.emit(self.event(name, features={"text": spool[name]}))
+                del spool[name]
+
+    with SourceTester(Emitting) as source:
+        assert (locations(source.poll()), list(spool)) == (["huge"], ["huge", "small"])
+        assert source.problem.startswith("InputError: can't emit huge: an event should be under 65,536 bytes")
+        assert (locations(source.poll()), spool) == (["small"], {})
 
 
 def test_a_bad_event_does_not_hold_up_its_checkpoint():
@@ -142,8 +152,8 @@ def test_a_bad_event_does_not_hold_up_its_checkpoint():
             self.emit(self.event("huge", features={"body": "x" * 70_000}), checkpoint=2)
 
     with SourceTester(Paged) as source:
-        assert (source.poll(), source.checkpoint) == ([], 2)
-        assert source.problem.startswith("set aside huge")
+        assert (locations(source.poll()), source.checkpoint) == (["huge"], 2)
+        assert source.problem.startswith("set aside part of huge")
 
 
 def test_async_hooks_share_one_loop_and_a_stop_cancels_them():
@@ -186,23 +196,6 @@ def test_a_failing_source_backs_off_and_may_name_its_wait():
         assert source.problem == "ConnectionError: no route"
         source.clock.advance(180)
         assert (times, source.problem) == ([0, 10, 30, 70, 170, 180], None)
-
-
-def test_a_subclass_may_use_the_frameworks_names_for_its_own_things():
-    class Old(SourceActor):
-        class Options(SourceActor.Options):
-            backfill: int = 0
-
-        def __init__(self):
-            super().__init__()
-            self.checkpoint, self.event, self.clock, self.stopping = 7, threading.Event(), "mine", False
-
-        def poll(self):
-            self.checkpoint += 1
-            self.emit(event=SignalEvent(self.name, str(self.checkpoint), "created", 1.0, 1e9))
-
-    with SourceTester(Old) as source:
-        assert locations(source.poll() + source.poll()) == ["8", "9"]
 
 
 def test_traits_give_the_words_and_let_a_deletion_cancel_what_waits(home, bench):

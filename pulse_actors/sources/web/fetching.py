@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pulse_actors.content import pages
 from pulse_actors.content.child import Child, Unreadable
 from pulse_actors.content.pages import PageReading, View
+from pulse_actors.errors import SecretError
 from pulse_actors.options import Secrets
 from pulse_actors.sources import download
 from pulse_actors.sources.download import conditions_from
@@ -56,24 +57,27 @@ class Failure:
 
 
 def fetch(
-    endpoint: Endpoint, state: PageState | None, snapshot: Snapshot | None, reads: bool, abort: threading.Event
+    endpoint: Endpoint,
+    state: PageState | None,
+    snapshot: Snapshot | None,
+    reads: bool,
+    secrets: Secrets,
+    now: float,
+    abort: threading.Event,
 ) -> Page | Failure:
     """`snapshot` is of the state that was last reported."""
-    secrets = Secrets()
     # A state that is being held back is fetched in full, since its text is needed once it has lasted.
     is_settled = state and state.body is not None and state.current == state.reported and (snapshot or not reads)
     standing = state if is_settled and not endpoint.status else None
-    try:
-        url, headers = secrets.expand(endpoint.url), secrets.expand(endpoint.headers)
-    except ValueError as error:
-        return Failure(secrets.hide(str(error)))
     conditions = standing.conditions if standing else {}
     try:
-        answer = download.get(url, headers, conditions, endpoint.timeout, abort, 0 if endpoint.status else MAX_BODY)
+        answer = _get(endpoint, conditions, secrets, now, abort)
+    except SecretError as error:
+        return Failure(secrets.hide(str(error)))
     except download.FetchError as error:
         if endpoint.status:
-            return Failure(error.cause, error.status, is_absent=not abort.is_set())
-        return Failure(error.cause, error.status, error.status in (404, 410), error.after)
+            return Failure(secrets.hide(error.cause), error.status, is_absent=not abort.is_set())
+        return Failure(secrets.hide(error.cause), error.status, error.status in (404, 410), error.after)
     if endpoint.status:
         return Page(UP)
     if answer.is_unchanged and standing:
@@ -87,6 +91,25 @@ def fetch(
             return _examined(child, endpoint, answer, state, snapshot, reads)
     except Unreadable as error:
         return Failure(str(error), is_blank=str(error).endswith(pages.NO_MATCH))
+
+
+def _get(
+    endpoint: Endpoint, conditions: dict[str, str], secrets: Secrets, now: float, abort: threading.Event
+) -> Response:
+    """A token that a program supplies may expire before its time, so after a refusal it is tried with a new one."""
+    written = {"url": endpoint.url, "headers": endpoint.headers}
+
+    def attempt() -> Response:
+        filled, max_bytes = secrets.expand(written, now, abort), 0 if endpoint.status else MAX_BODY
+        return download.get(filled["url"], filled["headers"], conditions, endpoint.timeout, abort, max_bytes)
+
+    try:
+        return attempt()
+    except download.FetchError as error:
+        if error.status not in (401, 403) or error.after or not secrets.supplied_in(written):
+            raise
+    secrets.refused(written)
+    return attempt()
 
 
 def _examined(

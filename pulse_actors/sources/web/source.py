@@ -93,7 +93,8 @@ class WebSource(SourceActor):
             self._due[key] = min(self._due[key], now + self._waits[key])  # the clock may have been set back
             if self._due[key] <= now + 0.001 and len(self._fetching) < AT_ONCE:
                 snapshot = self._snapshots.get(_SOURCE, _subject(endpoint))
-                work = partial(fetch, endpoint, self._state(key), snapshot, key in self._read, context.stopping)
+                reads, secrets = key in self._read, self.source_spec.recorder.secrets
+                work = partial(fetch, endpoint, self._state(key), snapshot, reads, secrets, now, context.stopping)
                 self._fetching[key] = context.spawn(work, partial(self._fetched, key))
                 del self._due[key]
         if (soonest := min(self._due.values(), default=math.inf)) < math.inf and len(self._fetching) < AT_ONCE:
@@ -143,7 +144,10 @@ class WebSource(SourceActor):
         if state.reported == page.digest:
             state.form = page.form or state.form
             if reading or page.unread:
-                snapshot = Snapshot(bytes.fromhex(reading["hashes"]), reading["kept"]) if reading else Snapshot(None)
+                hide = self.source_spec.recorder.secrets.hide
+                snapshot = (
+                    Snapshot(bytes.fromhex(reading["hashes"]), hide(reading["kept"])) if reading else Snapshot(None)
+                )
                 self._snapshots.put(_SOURCE, _subject(endpoint), snapshot)
                 state.value = reading["value"] if reading else None
         self._marks.put(_KIND, key, dataclasses.asdict(state))
@@ -179,7 +183,7 @@ class WebSource(SourceActor):
         """A service that is up is no event."""
         read = {_key(endpoint) for endpoint, _ in options.read}
         for key, endpoint in list({_key(each): each for each in options.endpoints}.items())[-sampling.size :]:
-            result = fetch(endpoint, None, None, key in read, sampling.stopping)
+            result = fetch(endpoint, None, None, key in read, sampling.secrets, sampling.now, sampling.stopping)
             if isinstance(result, Page):
                 if not endpoint.status:
                     yield _page_event(endpoint, result, sampling.now)
