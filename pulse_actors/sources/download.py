@@ -33,14 +33,19 @@ def _checked(url: str) -> str:
 Url = Annotated[str, AfterValidator(_checked)]
 
 
-class FetchError(SourceError, RetryLater):
-    """No document came. The next poll waits for as long as the server has asked."""
+class FetchError(SourceError):
+    """No document came."""
 
     def __init__(self, message: str, cause: str, answer: http.Response | None = None) -> None:
-        RetryLater.__init__(self, answer.retry_after if answer else 0, message)
+        Exception.__init__(self, message)
         self.cause = cause
         """What went wrong, without the host's name or any advice."""
         self.status = answer.status if answer else None
+        self.after = answer.retry_after if answer else 0.0
+
+
+class Throttled(FetchError, RetryLater):
+    """The server has asked for a pause of `after` seconds, which the next poll waits for."""
 
 
 def get(
@@ -69,8 +74,10 @@ def get(
         raise FetchError(f"can't fetch from {_host(url)}: {error}", str(error)) from None
     host = _host(url)
     if not (answer.ok or (answer.is_unchanged and conditions)):
-        hint = f"it wants a pause of {span(wait)}" if (wait := answer.retry_after) else _HINTS.get(answer.status, "")
-        raise FetchError(f"{host} answered {answer.summary}; {hint}".removesuffix("; "), answer.summary, answer)
+        refusal = f"{host} answered {answer.summary}"
+        if wait := answer.retry_after:
+            raise Throttled(f"{refusal}; it asks for a pause of {span(wait)}", answer.summary, answer)
+        raise FetchError(f"{refusal}; {_HINTS.get(answer.status, '')}".removesuffix("; "), answer.summary, answer)
     if answer.truncated and max_bytes:
         limit = f"{max_bytes // 1_000_000} MB"
         raise FetchError(f"{host} sent more than {limit}", f"the answer is larger than {limit}")
