@@ -3,7 +3,7 @@ BIN := .venv/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 INSTALL := $(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt
 
-.PHONY: install run test test-hosts lint bench
+.PHONY: install run test test-slow test-hosts lint bench
 
 install: .venv/installed
 
@@ -23,7 +23,11 @@ run: install
 	@exec $(BIN)/pulse-actors run
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 3
+	$(BIN)/pytest --quiet --numprocesses 3 -m "not slow"
+
+# The runs that kill the daemon under load.
+test-slow: install
+	$(BIN)/pytest --quiet -m slow
 
 # Real agent hosts against a scripted model, with no network. `make test-hosts HOSTS=codex` takes only some.
 HOSTS ?= claude-code codex hermes openclaw

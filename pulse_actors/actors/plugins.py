@@ -122,10 +122,10 @@ class Plugin(Generic[P]):
                 current.equip(actor)
         try:
             yield
-        except RetryLater:
-            raise
-        except Exception:
-            self.refused()
+        except Exception as error:
+            is_only_busy = isinstance(error, RetryLater) and error.after > 0
+            if not is_only_busy:
+                self.refused()
             raise
 
     def explain(self, error: BaseException) -> str:
