@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pulse_actors.content.kinds import pattern_of
 from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
-from pulse_actors.sources.lines import kind
 from pulse_actors.sources.log.entries import Groups, entries
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -38,15 +38,15 @@ main.main()
 \t/app/main.go:8 +0x1d""",
 }
 TEMPLATES = [
-    "{time} ERROR order {number} failed after {number} ms",
-    "{time} ERROR order {number} was refused after {number} ms",
-    "{time} WARN order {number} failed after {number} ms",
+    "{time} ERROR order {number} failed after {quick} ms",
+    "{time} ERROR order {number} was refused after {quick} ms",
+    "{time} WARN order {number} failed after {quick} ms",
     "{time} host sshd[{number}]: Failed password from {address} port {number}",
     '{{"at": "{time}", "level": "error", "request_id": "{token}", "msg": "upstream closed"}}',
     "{time} ERROR KeyError in job {id}",
     "{time} ERROR TypeError in job {id}",
-    "{time} 错误 订单{number}支付失败",
-    "{time} 错误 订单{number}库存不足",
+    "{time} 错误 订单{serial}支付失败",
+    "{time} 错误 订单{serial}库存不足",
 ]
 TIME_FORMATS = ["%Y-%m-%dT%H:%M:%S.%fZ", "%b %e %H:%M:%S", "%a, %d %B %Y %I:%M %p", "[%d/%b/%Y:%H:%M:%S %z]"]
 
@@ -57,6 +57,8 @@ def filled(template, time_format, dice):
             choices = {
                 "time": [datetime.fromtimestamp(dice.randrange(2**31), UTC).strftime(time_format)],
                 "number": [dice.randrange(10), -dice.randrange(99), f"{dice.randrange(10**7):,}", dice.random()],
+                "quick": [dice.randrange(3000), dice.random()],
+                "serial": [dice.randrange(1, 10**7)],
                 "id": [uuid.UUID(int=dice.getrandbits(128)), f"{dice.getrandbits(24):06x}", "deadbeef", "0x7F"],
                 "address": [".".join(str(dice.randrange(256)) for _ in range(4))],
                 "token": ["".join(dice.choices("abcxyzABCXYZ019", k=8))],
@@ -78,7 +80,7 @@ def test_lines_are_grouped_exactly_by_the_statement_that_wrote_them(seed):
     dice = random.Random(seed)
     written = dice.choices(TEMPLATES, k=1000)
     lines = [filled(template, TIME_FORMATS[seed % 4], dice) for template in written]
-    assert len(set(zip(written, map(kind, lines), strict=True))) == len(TEMPLATES)
+    assert len(set(zip(written, map(pattern_of, lines), strict=True))) == len(TEMPLATES)
     assert [group.count for group in grouped("\n".join(lines))] == list(Counter(written).values())
 
 

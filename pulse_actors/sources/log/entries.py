@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate, compress
 
 from pulse_actors import regexes
+from pulse_actors.content.kinds import abridged, pattern_of
 from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
-from pulse_actors.sources.lines import decoded, kind, shortened
+from pulse_actors.sources.lines import MAX_LINE, decoded, shortened
 from pulse_actors.text import count
 
 _TRACEBACK = "Traceback (most recent call last):"
@@ -129,7 +130,9 @@ class Groups:
         # A crash can follow any line, so the lines before the first that matches say nothing about the kind.
         lines = entry.lines[next(number for number, line in enumerate(entry.lines) if self._search(line)) :]
         headline = lines[-1] if lines[0] == _TRACEBACK else lines[0]
-        self._groups.setdefault((log, kind("\n".join(lines))), Group(headline.strip())).add(entry.lines)
+        trace = pattern_of("\n".join(lines)[-MAX_LINE:]) if len(lines) > 1 else ""
+        pattern = abridged(pattern_of(headline), trace)
+        self._groups.setdefault((log, pattern), Group(headline.strip())).add(entry.lines)
 
     def take(self) -> dict[tuple[str, str], Group]:
         taken, self._groups = self._groups, {}

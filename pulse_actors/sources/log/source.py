@@ -9,12 +9,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from pulse_actors.content.kinds import abridged, pattern_of
 from pulse_actors.errors import SourceError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.options import Folder, Many, Period
 from pulse_actors.regexes import Regex
 from pulse_actors.sources.base import SourceActor
+from pulse_actors.sources.lines import digest
 from pulse_actors.sources.log import files
 from pulse_actors.sources.log.cursors import Cursor, pair
 from pulse_actors.sources.log.entries import Group, Groups
@@ -45,6 +47,7 @@ class LogSource(SourceActor):
         stateful=True,
         counted=True,
         monitor=True,
+        learn_features=("log", "level"),
         read_only=True,
     )
 
@@ -143,16 +146,19 @@ class LogSource(SourceActor):
         return is_waiting
 
     def _record(self) -> None:
-        events = [self._event(log, kind, group) for (log, kind), group in self._groups.take().items()]
+        events = [self._event(log, pattern, group) for (log, pattern), group in self._groups.take().items()]
         checkpoint = {"paths": self._paths, "cursors": [vars(cursor) for cursor in self._cursors]}
         if events or json.dumps(checkpoint) != json.dumps(self.checkpoint):
             self.emit(*events, checkpoint=checkpoint)
 
-    def _event(self, log: str, kind: str, group: Group) -> SignalEvent:
+    def _event(self, log: str, pattern: str, group: Group) -> SignalEvent:
         """Each kind has a location of its own, so its cooldown holds back its repeats and nothing else."""
         features = {"log": log, "count": group.count} | ({"level": group.level} if group.level else {})
+        if pattern != abridged(pattern_of(group.title)):
+            features["pattern"] = pattern
+        location = f"{log}#{digest(pattern)}"
         version = uuid.uuid4().hex  # The cursor keeps a line from being read twice; the same words again are news.
-        return self.event(f"{log}#{kind}", title=group.title, text=group.text, features=features, version=version)
+        return self.event(location, title=group.title, text=group.text, features=features, version=version)
 
     def _report(self) -> None:
         problems = [problem for problem in self._problems.values() if problem]
