@@ -5,10 +5,10 @@ import weakref
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator
 
 from pulse_actors.errors import SecretError
-from pulse_actors.options import Many, Options, Period, Secrets, absolute, variables_in
+from pulse_actors.options import Options, Period, Secrets, variables_in
 from pulse_actors.text import printable
 from pulse_actors.transport import process
 
@@ -16,13 +16,20 @@ MAX_BYTES = 65_536
 REMEMBERED = 200
 """How many of a secret's values stay hidden. Older ones have long expired, and each slows the hiding down."""
 
-SecretName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$", max_length=200)]
+
+def _variable_name(name: str) -> str:
+    if [*variables_in(f"${{{name}}}")] != [name]:
+        raise ValueError("its name should have only letters, digits and _, so that it can stand in ${...}")
+    return name
+
+
+SecretName = Annotated[str, AfterValidator(_variable_name)]
 
 
 class SecretOptions(Options):
     """A table under `[secrets]`."""
 
-    command: Annotated[Many[Annotated[str, Field(strict=True)]], Field(min_length=1)]
+    command: process.Command
     """The program that prints the secret, and its arguments. No shell is involved."""
     lasts: Period = 1800
     """How long a value is used before the program is run again."""
@@ -76,22 +83,25 @@ class SecretProgram:
     def _run(self, abort: threading.Event | None) -> str:
         secrets, timeout = Secrets(), self._options.timeout
         try:
-            program, *arguments = secrets.expand(list(self._options.command))
-            argv = [absolute(program, self._base) if "/" in program else program, *arguments]
-            finished = process.run(argv, timeout=timeout, cwd=self._base, max_bytes=MAX_BYTES, abort=abort)
+            argv = secrets.expand(list(self._options.command))
+            if obstacle := process.obstacle(argv):
+                raise SecretError(str(obstacle))
+            finished = process.run(
+                argv, timeout=timeout, cwd=self._base, max_bytes=MAX_BYTES, end_past_max=True, abort=abort
+            )
         except (SecretError, process.ProcessError) as error:
             raise self._error(secrets.hide(str(error))) from None
         program = self._options.command[0]
         lines = finished.stdout.removeprefix("\ufeff").strip().splitlines()
         if finished.cut_short == "timed out":
             raise self._error(f"{program} had not ended after {timeout:g} s; it may be waiting for a login or a prompt")
+        if finished.truncated:
+            raise self._error(f"{program} printed more than {MAX_BYTES:,} bytes")
         if not finished.ok:
             for secret in (*self.values, *lines):
                 secrets.add(secret)
             last_words = secrets.hide(finished.stderr).strip().splitlines()[-1:]
             raise self._error(": ".join([f"{program} {finished.summary}", *last_words]))
-        if finished.truncated:
-            raise self._error(f"{program} printed more than {MAX_BYTES:,} bytes")
         if len(lines) != 1:
             printed = f"{len(lines)} lines" if lines else "nothing"
             raise self._error(f"{program} printed {printed}; it should print the secret alone, on one line")

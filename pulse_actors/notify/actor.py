@@ -67,6 +67,8 @@ class NotifyActor(Actor):
         self._pulse_file = PulseFile(spec.book().state_dir)
         self._pulse_faults: list[Fault] = []
         self._pulses_read = self._health_read = object()
+        for address in self._addresses:
+            context.health.report("notify", address.name)
         context.poll(PERIOD, self._look_if_changed)
         context.call(self._check_addresses)
         context.call(self._look)
@@ -81,7 +83,8 @@ class NotifyActor(Actor):
     def _check_addresses(self) -> None:
         """So that a mistake shows in `status` before there is anything to tell."""
         for address in self._addresses:
-            self._send(address, None)
+            recipient = self._ledger.recipients[address.key]
+            recipient.is_checked = recipient.is_checked or self._send(address, None)
 
     def _look_if_changed(self) -> None:
         if self._health_read != self.actor_context.health.version or self._pulses_read != self._pulse_file.stamp():

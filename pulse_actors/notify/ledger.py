@@ -18,6 +18,8 @@ MAX_REPLIES = 200
 class Recipient(BaseModel):
     """How far one address has got."""
 
+    is_checked: bool = False
+    """Whether Apprise has accepted its form."""
     told_up_to: int = 0
     """The number of the last notice that it was sent."""
     rested_at: float = 0

@@ -18,7 +18,9 @@ def test_no_secret_is_shown_or_stored_even_when_the_other_side_repeats_it(home, 
         table("hook", type="webhook", url=server.url("/hook?key=${ROUTE}"), secret="${SIGNING}"),
         table("claw", type="openclaw", url=server.url(), token="${TOKEN}"),
         table("talk", type="command", command=["./talk.py"]),
+        *(f'env.{name} = "${{{name}}}"\n' for name in SECRETS),
         table("fail", type="command", command=["./fail.py", "${ARGUMENT}"], max_attempts=1),
+        'env.TOKEN = "${TOKEN}"\n',
         table("pool", type="redis", url=f"unix://:${{REDIS}}@{home.path}/socket"),
     ]
     home.configure(QUICK + HOMEWORK + "".join(sinks))
