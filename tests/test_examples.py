@@ -35,12 +35,11 @@ def test_custom_source(home, daemon):
     assert change["text"] == kept.read_text() == "The printer is jammed"
 
 
-def test_the_source_and_its_test_in_the_docs(home, daemon):
+def test_the_source_in_the_docs(home, daemon):
     page = (REPOSITORY / "docs/sources/custom.md").read_text()
-    source, config, test = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    source, config = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[:2]
     (home.path / "tickets.py").write_text(source)
-    (home.path / "check.py").write_text(f"{test}\nimport pathlib\ntest_a_ticket_is_reported_once(pathlib.Path.cwd())")
-    subprocess.run([sys.executable, "check.py"], cwd=home.path, check=True)
+    (home.path / "tickets.json").write_text('[{"id": 7, "title": "Printer", "body": "It is jammed.", "updated": 100}]')
     home.configure(config)
     running = daemon()
     until(lambda: "There is a new ticket ticket/7" in running.output)

@@ -6,8 +6,8 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
 import click
@@ -105,14 +105,24 @@ def sources_unlogged() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+def log_to_stderr() -> "LogFormatter":
+    """Returns the formatter, which has yet to be told the config's time zone."""
+    handler, formatter = logging.StreamHandler(), LogFormatter()
+    handler.setFormatter(formatter)
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("pulse_actors").setLevel(logging.INFO)
+    return formatter
 
 
-class _Formatter(logging.Formatter):
+class LogFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(message)s")
+        self.zone: Callable[[], tzinfo | None] = lambda: None
+        """It is asked for each line, since an edit may change it. None is the machine's."""
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:  # noqa: N802
+        return f"{datetime.fromtimestamp(record.created, self.zone()):%H:%M:%S}"
+
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         record.message = level + printable(record.message, 10_000)
