@@ -1,6 +1,7 @@
 """The words of an HTML page or fragment."""
 
 import re
+import sys
 from html.parser import HTMLParser
 
 BLOCK = re.compile(
@@ -9,6 +10,9 @@ BLOCK = re.compile(
 )
 _CELLS = ("td", "th")
 _HIDDEN = ("script", "style", "template", "title")
+_REFERENCES = re.compile(r"(?:&#(?:[0-9]+|[xX][0-9a-fA-F]+);?)+")
+_NUMBER = re.compile(r"#([xX]?)0*([0-9a-fA-F]+)")
+_REPLACEMENT = 0xFFFD
 
 
 def html_to_text(markup: str, limit: int = 1_000_000) -> str:
@@ -18,9 +22,32 @@ def html_to_text(markup: str, limit: int = 1_000_000) -> str:
     """
     parser = _Words()
     # A browser takes any "<![" for a comment, where this parser may raise. The last tag flushes the text before it.
-    parser.feed(markup[:limit].replace("<![", "<! [") + "<p>")
-    lines = (" ".join(line.split()) for line in "".join(parser.parts).split("\n"))
+    parser.feed(with_valid_references(markup[:limit]).replace("<![", "<! [") + "<p>")
+    text = _with_surrogates_paired("".join(parser.parts))
+    lines = (" ".join(line.split()) for line in text.split("\n"))
     return "\n".join(filter(None, lines))
+
+
+def with_valid_references(markup: str) -> str:
+    """The markup with each numeric reference naming a character, since parsers raise on those that don't.
+
+    The two halves of an emoji, as JavaScript and Java write it, become one reference.
+    """
+
+    def mended(run: re.Match[str]) -> str:
+        characters = "".join(_character(digits, 16 if is_hex else 10) for is_hex, digits in _NUMBER.findall(run[0]))
+        return "".join(f"&#{ord(character)};" for character in _with_surrogates_paired(characters))
+
+    return _REFERENCES.sub(mended, markup)
+
+
+def _character(digits: str, base: int) -> str:
+    code = int(digits[:8], base)  # Eight digits are past the last character already.
+    return chr(code if 0 < code <= sys.maxunicode else _REPLACEMENT)
+
+
+def _with_surrogates_paired(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class _Words(HTMLParser):
