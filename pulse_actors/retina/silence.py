@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from pulse_actors.actors import Actor
+from pulse_actors.limits import DAY
 from pulse_actors.messages import PulseAlert
+from pulse_actors.sources.time import TimePrior
 from pulse_actors.store import Store
 from pulse_actors.store.sightings import Look
 from pulse_actors.text import count, inline, printable, span
@@ -14,6 +17,8 @@ from pulse_actors.text import count, inline, printable, span
 CATCH_UP = 300.0
 """After a start or a sleep, the network and the sources get this long before anything is held against them."""
 NAMED = 20
+_STEP = 900
+"""Days and hours begin on a quarter of an hour in every time zone."""
 
 Route = tuple[str, ...] | None
 """The sinks that are told. None stands for all."""
@@ -30,10 +35,26 @@ class Expectation(NamedTuple):
     source: str
     period: float
     route: Route
+    schedule: TimePrior | None = None
+    """The module's active days and hours."""
+    zone: tzinfo = UTC
 
     @property
     def name(self) -> str:
         return f"{self.module}\n{self.source}"
+
+    def is_overdue(self, since: float, now: float) -> bool:
+        """The module's days off don't count. Nor do its hours off, unless the period is a day or more."""
+        if not self.schedule or now - since < self.period:
+            return now - since >= self.period
+        schedule = self.schedule if self.period < DAY else self.schedule.model_copy(update={"active_hours": None})
+        counted, start = 0.0, since
+        while start < now and counted < self.period:
+            end = min(start - start % _STEP + _STEP, now)
+            if schedule.is_active(datetime.fromtimestamp(start, self.zone)):
+                counted += end - start
+            start = end
+        return counted >= self.period
 
 
 @dataclass(frozen=True)
@@ -110,11 +131,11 @@ def _outage_alert(spec: SilenceSpec, looks: Mapping[str, Look], route: Route) ->
 def _silences(spec: SilenceSpec, awake_since: float, now: float) -> Iterator[PulseAlert]:
     sightings = spec.store.sightings
     for expected in spec.expectations:
-        module, source, period, route = expected
+        module, source, period, route, *_ = expected
         if (since := sightings.heard(module, source)) is None or since > now:
             sightings.note_heard(module, source, since := now)
-        is_due = now >= max(since + period, awake_since + min(CATCH_UP, period))
-        if is_due and not sightings.has_told(expected.name, since):
+        has_caught_up = now >= awake_since + min(CATCH_UP, period)
+        if has_caught_up and not sightings.has_told(expected.name, since) and expected.is_overdue(since, now):
             sightings.note_told(expected.name, since)
             look = sightings.look(source)
             blind = " Pulse can't read that source at present." if look and look.problem else ""
