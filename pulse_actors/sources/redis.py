@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pulse_actors.errors import InputError, SourceError
@@ -13,13 +14,13 @@ from pulse_actors.options import Name, Period
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.listener import TICK, Listener
 from pulse_actors.text import count
-from pulse_actors.transport.redis import RedisUrl, client
+from pulse_actors.transport.redis import RedisUrl, client, watch
 
 BATCH = 200
 ABANDONED_MS = 60_000
 """An entry that another consumer of the group has held for this long is taken over."""
 
-Entry = tuple[str, dict[str, str] | None]
+StreamEntry = tuple[str, dict[str, str] | None]
 
 
 class RedisSource(SourceActor):
@@ -39,7 +40,7 @@ class RedisSource(SourceActor):
             size = server.xlen(options.stream)
             for entry, fields in server.xrevrange(options.stream, count=1):
                 try:
-                    _event(entry, fields, "redis", 0)
+                    SignalEvent.from_dict(_event(entry, fields, "redis", 0).to_dict())
                 except InputError as error:
                     raise SourceError(f"the newest entry of {options.stream} is unusable: {error}") from None
         return f"Redis answers, and {options.stream} holds {count(size, 'event')}"
@@ -53,32 +54,33 @@ class RedisSource(SourceActor):
         self._server.close()
 
     def poll(self) -> None:
+        with _explained(self.options):
+            while not self.stopping.is_set() and (entries := self._take()):
+                with contextlib.suppress(InputError):  # What can be read of the event is recorded all the same.
+                    self.emit(*self._events(entries))
+                self._server.xack(self.options.stream, self.options.group, *(entry for entry, _ in entries))
+        self._listener.start()
+
+    def _take(self) -> Sequence[StreamEntry]:
+        """What this machine left unacknowledged, or else what another consumer abandoned, or else new entries."""
         from redis import ResponseError
 
         server, stream, group, me = self._server, self.options.stream, self.options.group, socket.gethostname()
-        with _explained(self.options):
-            try:
-                server.xgroup_create(stream, group, id="0", mkstream=True)
-            except ResponseError as error:
-                if "BUSYGROUP" not in str(error):
-                    raise
-            while not self.stopping.is_set() and (entries := self._take(me)):
-                self.emit(*self._events(entries))
-                server.xack(stream, group, *(entry for entry, _ in entries))
-        self._listener.start()
 
-    def _take(self, me: str) -> Sequence[Entry]:
-        """What this machine left unacknowledged, or else what another consumer abandoned, or else new entries."""
-        server, stream, group = self._server, self.options.stream, self.options.group
-
-        def read(start: str) -> Sequence[Entry]:
+        def read(start: str) -> Sequence[StreamEntry]:
             found = server.xreadgroup(group, me, {stream: start}, count=BATCH)
             return found[0][1] if found else []
 
-        server.xautoclaim(stream, group, me, ABANDONED_MS, count=BATCH, justid=True)
+        try:
+            server.xautoclaim(stream, group, me, ABANDONED_MS, count=BATCH, justid=True)
+        except ResponseError as error:
+            if "NOGROUP" not in str(error):
+                raise
+            # Only now, since a server that is out of memory refuses this but can still be read.
+            server.xgroup_create(stream, group, id="0", mkstream=True)
         return read("0") or read(">")
 
-    def _events(self, entries: Sequence[Entry]) -> Iterator[SignalEvent]:
+    def _events(self, entries: Sequence[StreamEntry]) -> Iterator[SignalEvent]:
         for entry, fields in entries:
             try:
                 yield _event(entry, fields or {}, self.name, self.clock.now())
@@ -86,27 +88,24 @@ class RedisSource(SourceActor):
                 self.set_aside(f"entry {entry}", str(error))
 
     def _listen(self, stopped: threading.Event) -> None:
-        """A plain XREAD takes nothing from the group. It waits for what comes after the poll that is asked for."""
-        stream = self.options.stream
-        with client(self.options.url, self.options.timeout + TICK) as server:
-            while not stopped.is_set():
-                newest = next((entry for entry, _ in server.xrevrange(stream, count=1)), "0")
+        for has_news in watch(self.options.url, self.options.timeout, self.options.stream, TICK, stopped):
+            if has_news:
                 self.poll_soon()
-                while not (stopped.is_set() or server.xread({stream: newest}, count=1, block=int(1000 * TICK))):
-                    pass
 
 
 def _event(entry: str, fields: dict[str, str], source: str, now: float) -> SignalEvent:
+    """The event as it is written, which may still be unusable in part. Raises InputError if there is none."""
     if "event" not in fields:
         raise InputError("it has no field named event")
     try:
-        given: Any = json.loads(fields["event"].removeprefix("\ufeff"))
+        given: Any = json.loads(fields["event"].encode())
     except (ValueError, RecursionError) as error:
         raise InputError(f"its field event is not JSON: {error}") from None
     if not isinstance(given, dict):
         raise InputError('its field event should be a JSON object such as {"location": "job/7"}')
-    stated = {key: value for key, value in given.items() if value not in (None, "")}
-    return SignalEvent.from_dict({"timestamp": now, "version": entry, **stated, "source": source})
+    blank = SignalEvent(source, "", "created", 1.0, now, version=entry)
+    names = SignalEvent.__dataclass_fields__.keys() - {"source"}
+    return replace(blank, **{name: value for name, value in given.items() if name in names and value not in (None, "")})
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -71,6 +72,7 @@ def test_outcomes_sent_while_the_daemon_was_down_count_and_bad_ones_are_passed_o
     with embedded(home) as registry:
         wake_id = drop_and_wait(home, registry, "hw.pdf")
         (fields,) = until(broker.entries)
+    assert "hw.pdf" in fields["prompt"]
     broker.answer(fields, b"\xff not JSON")
     broker.answer(fields | {"id": "unknown"}, '{"acted": true}')
     broker.answer(fields, '{"acted": false, "reply": "Not homework."}')
@@ -138,3 +140,19 @@ def test_an_acknowledged_entry_is_deleted_even_if_the_store_has_forgotten_it(hom
     assert broker.entries()
     with registry:
         until(lambda: not broker.entries())
+
+
+def test_an_idle_source_and_sink_wait_at_the_server_and_send_nothing(home, broker):
+    def commands():
+        return broker.client.info("stats")["total_commands_processed"]
+
+    def is_silent_for_a_second():
+        before = commands()
+        time.sleep(1.1)
+        return commands() == before + 1
+
+    use_sink(home, type="redis", url="${REDIS_URL}")
+    home.config.write_text(home.config.read_text() + '\n[sources.fleet]\ntype = "redis"\nurl = "${REDIS_URL}"\n')
+    with PulseRegistry.from_toml(home.config):
+        until(lambda: broker.client.info("clients")["blocked_clients"] == 2)
+        until(is_silent_for_a_second)

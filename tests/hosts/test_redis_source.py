@@ -74,7 +74,6 @@ def test_what_was_read_but_not_acknowledged_is_recorded_once(broker, source):
         ({"event": "{"}, "is not JSON"),
         ({"event": b"\xff"}, "is not JSON"),
         ({"event": "[1]"}, "should be a JSON object"),
-        ({"event": '{"title": "No place"}'}, "location should be text"),
         ({"payload": "{}"}, "no field named event"),
     ],
 )
@@ -84,6 +83,23 @@ def test_a_bad_entry_is_named_and_holds_up_nothing(broker, source, fields, named
     assert locations(source.poll()) == ["good"]
     assert f"set aside entry {entry}" in source.problem
     assert named in source.problem
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"location": ""}, {"magnitude": 7}, {"timestamp": "noon"}, {"features": [1]}, {"text": {"a": "\ud800"}}]
+)
+def test_an_event_with_a_flaw_is_reported_as_far_as_it_can_be_read(broker, source, flaw):
+    add(broker, **{"location": "web1", "title": "Disk full"} | flaw)
+    assert [event.title for event in source.poll()] == ["Disk full"]
+    assert (pending(broker), "set aside" in source.problem) == (0, True)
+
+
+def test_a_server_that_is_out_of_memory_is_still_read(broker, source):
+    source.poll()
+    source.stop()
+    add(broker, "waiting")
+    broker.client.config_set("maxmemory", 1)
+    assert (locations(source.poll()), source.problem) == (["waiting"], None)
 
 
 def test_a_server_that_comes_back_empty_is_read_again(broker, source):
