@@ -36,6 +36,7 @@ default_login_user = {user}
 first_valid_uid = 1
 mail_location = maildir:{folder}/mail/%n
 mail_fsync = never
+{settings}
 passdb {{
   driver = static
   args = password={password} nodelay=y
@@ -82,12 +83,17 @@ class Maildir:
             folder.mkdir(exist_ok=True)
             self._hand_over(folder)
 
-    def deliver(self, mail):
-        """Write it to tmp and move it to new, as a delivery agent does."""
-        name = f"{int(time.time())}.M{next(_serial):09}.test"
-        (self.path / "tmp" / name).write_bytes(bytes(mail))
-        self._hand_over(self.path / "tmp" / name)
-        return (self.path / "tmp" / name).rename(self.path / "new" / name)
+    def deliver(self, mail, flags=None, at=None):
+        """Write it to tmp and move it to new, as a delivery agent does, or with `flags` to cur."""
+        name = f"{int(at or time.time())}.M{next(_serial):09}.test"
+        (draft := self.path / "tmp" / name).write_bytes(bytes(mail))
+        self._hand_over(draft)
+        if at:
+            os.utime(draft, (at, at))
+        return draft.rename(self.path / (f"new/{name}" if flags is None else f"cur/{name}:2,{flags}"))
+
+    def folder(self, name):
+        return Maildir(self.path / f".{name}", self._owner)
 
     def fill(self, number):
         for serial in range(number):
@@ -101,7 +107,7 @@ class Maildir:
 class Dovecot:
     """Any user name logs in with PASSWORD, and has a Maildir of its own. Its certificate is for 127.0.0.1 only."""
 
-    def __init__(self, settings=""):
+    def __init__(self, settings="", password=PASSWORD):
         self.folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
         self.port, self.tls_port, self.certificate = free_port(), free_port(), self.folder / "cert.pem"
         self._owner = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")
@@ -111,8 +117,9 @@ class Dovecot:
         names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
         subprocess.run(["openssl", *request.split(), *names.split()], cwd=self.folder, check=True, capture_output=True)
         owner = {"user": self._owner.pw_name, "group": grp.getgrgid(self._owner.pw_gid).gr_name}
-        config = CONFIG.format(folder=self.folder, port=self.port, tls_port=self.tls_port, password=PASSWORD, **owner)
-        (self.folder / "conf").write_text(config + settings)
+        ports = {"port": self.port, "tls_port": self.tls_port}
+        config = CONFIG.format(folder=self.folder, password=password, settings=settings, **ports, **owner)
+        (self.folder / "conf").write_text(config)
         self._process = subprocess.Popen([PROGRAM, "-F", "-c", self.folder / "conf"], start_new_session=True)
         until(self._answers)
 
@@ -141,6 +148,8 @@ class Relay:
     def __init__(self, port):
         self.cut_at, self.cuts = None, 0
         """The next answer that holds these bytes ends just before them."""
+        self.answer = lambda request: None
+        """If it gives bytes for what a client has sent, they are the answer, and the server hears nothing of it."""
         self.sent = b""
         """All that the clients have sent."""
         self._target, self._sockets, self._frozen = port, [], set()
@@ -176,6 +185,9 @@ class Relay:
             while data := origin.recv(65_536):
                 if is_request:
                     self.sent += data
+                    if answer := self.answer(data):
+                        origin.sendall(answer)
+                        continue
                 elif self.cut_at and self.cut_at in data:
                     data, self.cut_at, self.cuts = data.partition(self.cut_at)[0], None, self.cuts + 1
                     destination.sendall(data)

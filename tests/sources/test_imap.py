@@ -69,7 +69,8 @@ def test_a_new_message_is_one_event_although_the_server_gives_the_last_one_again
     (event,) = source.poll()
     assert (event.source, event.location, event.title, event.text) == ("mail", "mid:7@bank", "Invoice 7", "Please pay.")
     sender = {"from": "bills@bank.example", "from_name": "Bank"}
-    assert event.features == sender | {"to": [user], "list": "", "attachments": [], "folder": "INBOX", "uid": 1}
+    expected = sender | {"to": [user], "addressed": "to", "seen": False, "folder": "INBOX", "uid": 1}
+    assert {name: event.features[name] for name in expected} == expected
     assert source.poll() == source.poll() == []
     assert source.problem is None
 

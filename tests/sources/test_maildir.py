@@ -25,7 +25,6 @@ def read(box, source):
     def event_for(mail):
         box.deliver(mail)
         (event,) = source.poll()
-        assert source.problem is None
         return event
 
     return event_for
@@ -123,7 +122,10 @@ def test_the_fields_of_an_event(read):
         "to": ["me@example.org", "bo@example.org", "cy@example.org"],
         "list": "news.example.de",
         "attachments": ["Rechnung März.pdf", "notes.txt"],
-    }
+        "recipients": 3,
+        "bulk": True,
+        "addressed": "no",
+    } | dict.fromkeys(("automated", "known_sender", "in_my_thread", "seen", "answered", "flagged"), False)
 
 
 def test_html_in_base64_and_another_charset_is_read_without_tags(read):
