@@ -26,14 +26,9 @@ MARKER = "PULSE_RUN_ID"
 class Descendants:
     """A program that leads a process group, the processes that carry its marker, and the children of them all."""
 
-    def __init__(self, pid: int, marker: str | None) -> None:
+    def __init__(self, pid: int, marker: str) -> None:
         self._pid, self._marker = pid, marker
         self._found: set[psutil.Process] = set()
-
-    @classmethod
-    def of(cls, pid: int) -> Descendants:
-        """For a running program whose marker was not kept."""
-        return cls(pid, _marker_of(pid))
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -41,7 +36,7 @@ class Descendants:
 
         The guard is a shell that waits on a pipe from this process. The system closes that pipe when the process dies.
         """
-        ender = [sys.executable, "-P", __file__, str(self._pid), self._marker or ""]
+        ender = [sys.executable, "-P", __file__, str(self._pid), self._marker]
         quiet = subprocess.DEVNULL
         try:
             guard = subprocess.Popen(
@@ -88,7 +83,7 @@ class Descendants:
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 children.setdefault(process.ppid(), []).append(process)
-                if os.getsid(pid) == self._pid or (self._marker and _marker_of(pid) == self._marker):
+                if os.getsid(pid) == self._pid or _marker_of(pid) == self._marker:
                     waiting.append(process)
         while waiting:
             self._found.add(process := waiting.pop())

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Annotated, Literal, NamedTuple
 
+import webencodings
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from pulse_actors.errors import PulseError
@@ -118,7 +119,7 @@ class _Capture:
 
     def text(self) -> str:
         gap = f"\n[{self.lost:,} bytes left out]\n".encode() if self.lost else b""
-        return (self._head + gap + self._tail).decode("utf-8", "replace")
+        return webencodings.decode(self._head + gap + self._tail, "utf-8")[0]
 
 
 class _Pipes:
@@ -193,13 +194,12 @@ def run(
     end_past_max: bool = False,
     abort: threading.Event | None = None,
     pass_fds: Sequence[int] = (),
-    started: Callable[[int], object] | None = None,
 ) -> Finished:
     """Block until the program ends. Raises ProcessError if it can't start.
 
     A time-out or an abort ends it and all that it has started. What it leaves in the background when it exits by
     itself is neither awaited nor ended. Of each output stream, the first and the last `max_bytes / 2` are kept.
-    With `end_past_max`, a program that prints more than that is ended at once. `started` is given its pid.
+    With `end_past_max`, a program that prints more than that is ended at once.
     """
     stdout, stderr = _Capture(max_bytes), _Capture(max_bytes)
 
@@ -213,8 +213,6 @@ def run(
         exited = False
         pipes = _Pipes({process.stdout: stdout.add, process.stderr: stderr.add}, process.stdin, stdin)
         try:
-            if started:
-                started(process.pid)
             in_time = pipes.pump_until(lambda: process.poll() is not None or bool(reason_to_end()), timeout)
             exited = process.poll() is not None
         finally:
@@ -290,23 +288,4 @@ def _end(process: subprocess.Popen[bytes], family: Descendants, pipes: _Pipes) -
     try:
         pipes.pump_until(lambda: process.poll() is not None and pipes.closed(), GRACE)
     finally:
-        family.signal(signal.SIGKILL)
-
-
-def start_time(pid: int) -> float | None:
-    """Seconds from the boot, which tells a process from a later one with its pid. None if it has gone."""
-    import psutil
-
-    try:
-        return round(psutil.Process(pid).create_time() - psutil.boot_time(), 2)
-    except psutil.Error:
-        return None
-
-
-def end_orphan(pid: int, started_at: float | None) -> None:
-    """End a program that was started here by a process which has since been killed, and all that it has started."""
-    if started_at is not None and start_time(pid) == started_at:
-        family = Descendants.of(pid)
-        family.signal(signal.SIGTERM)
-        time.sleep(GRACE)
         family.signal(signal.SIGKILL)

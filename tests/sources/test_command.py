@@ -223,3 +223,20 @@ follow = {0}
     children = [pid_in(home.path / f"{name}.pid") for name in ("false", "true")]
     running.kill()
     assert all(map(ends, children))
+
+
+@pytest.mark.parametrize("output", ["lines", "whole"])
+def test_a_check_that_always_fails_still_reports_its_findings(source, tmp_path, output):
+    tester = source("grep", "-h", "ERROR", "app.log", "missing", output=output, backfill=False)
+    for content, expected in [("ERROR a", []), ("ERROR b", ["ERROR b"]), ("ERROR a", ["ERROR a"])]:
+        (tmp_path / "app.log").write_text(content)
+        tester.clock.suspend("1s")
+        assert titles(tester.poll()) == expected
+        assert "missing: No such file" in tester.problem
+
+
+def test_what_a_failed_run_left_out_is_no_news_when_it_is_back(source, run):
+    tester = source()
+    run(tester, "echo A; echo B")
+    assert titles(run(tester, "echo A; echo C; echo broken >&2; exit 2")) == ["C"]
+    assert run(tester, "echo A; echo B; echo C") == []

@@ -6,8 +6,8 @@ import pytest
 from pulse_actors.errors import ConfigError
 from pulse_actors.sources.feed import turns
 from pulse_actors.testing import SourceTester
-from tests.support import JSONL, QUICK, until
-from tests.transport.server import refusing_port
+from tests.support import JSONL, QUICK, access_of, until
+from tests.transport.server import refusing_port, serving
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_the_charset_that_the_feed_declares_is_used(source, look):
     assert look(source(backfill=True), body, headers={"Content-Type": "text/xml"}) == ["Привет"]
 
 
-def test_dates_do_not_say_what_is_new(source, look):
+def test_a_date_alone_does_not_say_what_is_new(source, look):
     tester, old = source(), item("old", pubDate="Mon, 05 Jan 2026 11:00:00 GMT")
     assert look(tester, rss(old)) == []
     tester.stop()
@@ -102,6 +102,123 @@ def test_which_items_are_new(source, look, before, after, news):
     tester = source()
     look(tester, rss(*before))
     assert (len(look(tester, rss(*after))), tester.problem) == (news, None)
+
+
+def day(number):
+    return f"{number:02} Jan 2026 11:00:00 GMT"
+
+
+def down(date, guid="", title="Storage is down"):
+    return item("status", title=title, guid=guid, pubDate=day(date))
+
+
+def posts(numbers, date=None, **changed):
+    return [item(f"post{n}", **{"guid": "", "pubDate": day(date or n)} | changed) for n in numbers]
+
+
+def moved(items):
+    return [each.replace("example.org", "new.example").replace("id-", "new-") for each in items]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "news"),
+    [
+        ([down(1)], [down(2)], 1),
+        ([down(1, "a")], [down(2, "b")], 1),
+        ([down(1)], [down(2), down(1)], 1),
+        ([down(1), *posts([3, 4])], [down(9), *posts([3, 4])], 1),
+        ([down(2, title="Up"), down(1)], [down(4, title="Up"), down(3)], 2),
+        ([item("status", guid="")], [item("status", guid="", title="Storage is down")], 1),
+        (posts(range(1, 21), date=1), posts(range(1, 22), date=2), 1),
+        (posts([1, 2], date=1), posts([1, 2], date=2), 0),
+        (posts(range(1, 21)), moved(posts(range(1, 22))), 1),
+        ([item(f"p{n}") for n in range(20)], moved(item(f"p{n}") for n in range(21)), 1),
+        (posts([1]), posts([1], title="Corrected"), 0),
+        ([item("a", guid=""), item("b", guid="")], [item("a", guid="", title="Corrected"), item("b", guid="")], 0),
+        (posts([20, 21]), posts(range(1, 23)), 1),
+    ],
+    ids=[
+        *("again", "again, new guid", "again, both listed", "again, among others", "down and up again", "a notice"),
+        *("all redated", "both redated", "another host", "another host, undated", "corrected", "corrected, undated"),
+        "the archive is listed",
+    ],
+)
+def test_a_date_is_evidence_but_never_the_only_test(source, look, before, after, news):
+    tester = source()
+    look(tester, rss(*before))
+    assert (len(look(tester, rss(*after))), tester.problem) == (news, None)
+    assert look(tester, rss(*after) + "\n") == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("written", "title"),
+    [
+        ("Hi &#55357;&#56832;", "Hi 😀"),
+        ("<![CDATA[Hi &#xD83D;&#xDE00;]]>", "Hi 😀"),
+        ("Hi &#55357; &#x110000; &#99999999999;", "Hi \ufffd \ufffd \ufffd"),
+        (f"Hi &#{'9' * 4400};", "Hi \ufffd"),
+        ("Hi &nbsp;& \x01", "Hi &"),
+        ("<![CDATA[Hi", "Hi"),
+        ("Hi <!-- there", "Hi"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_one_malformed_item_is_read_as_far_as_it_can_be_and_the_rest_arrive(source, look, written, title, encoding):
+    body = rss(item("c"), item("b", title=written), item("a")).encode(encoding)
+    first, odd, last = look(source(backfill=True), body)
+    assert (first, odd[: len(title)], last) == ("a", title, "c")
+
+
+def test_a_feed_past_the_limit_is_refused_before_it_is_parsed(source, look, monkeypatch):
+    monkeypatch.delattr("feedparser.parse")
+    tester = source()
+    look(tester, rss("<item><title>x</title></item>" * 100_000))
+    assert tester.problem == "it has more than 10,000 items"
+
+
+def test_links_start_from_where_a_redirect_leads(server, source):
+    with serving() as other:
+        there = other.page("/blog/feed", rss(item("a", link="posts/1")), headers={"ETag": '"1"'})
+        server.page("/", status=301, headers={"Location": there})
+        tester = source(backfill=True)
+        assert [event.location for event in tester.poll()] == [other.url("/blog/posts/1")]
+        tester.poll()
+    assert other.seen[-1].headers["if-none-match"] == '"1"'
+
+
+def test_a_token_in_the_url_reaches_no_event_and_no_file(server, home, bench, monkeypatch):
+    monkeypatch.setenv("TOKEN", "s3cret-token")
+    echo = "x" * 190 + " s3cret-token"
+    server.page("/s3cret-token/rss", rss(item(echo, link="posts/1", guid="1", description="y" * 3990 + "s3cret-token")))
+    server.page("/s3cret-token/api", json.dumps([{"id": 1, "title": echo, "link": "posts/1"}]))
+    table = '[sources.{0}]\ntype = "feed"\nurl = "{1}/${{TOKEN}}/{0}"\nbackfill = true\n'
+    tables = table.format("rss", server.url("")) + table.format("api", server.url("")) + 'items = ""\ncomplete = true\n'
+    home.configure(tables + '[[modules]]\nmodule_id = "reader"\nsources = ["rss", "api"]\n')
+    running = bench()
+    assert running.after("1m")
+    assert [event.location for event in running.events] == [server.url("/***/posts/1")] * 2
+    assert b"s3c" not in home.stored()
+
+
+def test_what_release_1_1_knew_is_still_known(server, home, bench):
+    table = f'[sources.news]\ntype = "feed"\nurl = "{server.page("/", rss())}"\n'
+    home.configure(table + '[[modules]]\nmodule_id = "reader"\nsources = ["news"]\n')
+    running = bench()
+    running.settle()
+    running.registry.stop()
+    # That release wrote this after it had read the first three items below.
+    known = "967f4addf9af8c54c5eed4a78d8d8cac7636574711dfbe530d189390b14bff462d601193294811c72405"
+    checkpoint = {"conditions": {}, "body": "0" * 32, "known": known}
+    marks = access_of(running.registry).store.marks
+    marks.put("source", "news", marks.get("source", "news") | {"checkpoint": checkpoint})
+    old = [item("a"), down(1), *posts([2])]
+    server.page("/", rss(item("added"), *old))
+    running.registry.start()
+    running.settle()
+    server.page("/", rss(down(9), *old))
+    running.after("15m")
+    assert [event.title for event in running.events] == ["added", "Storage is down"]
 
 
 def test_unchanged_items_stay_known_past_retention_and_through_empty_answers(server, home, bench):

@@ -1,43 +1,62 @@
-"""The source that reports each new item of a feed or of a JSON list."""
+"""`type = "feed"`: reports the items of a feed or of a JSON API as they appear, change and go."""
 
 import hashlib
-from itertools import compress
-from typing import Self
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
 from pulse_actors.content.pointers import Pointer
-from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.messages.events import MAX_TITLE
-from pulse_actors.options import Period
+from pulse_actors.errors import SourceError
+from pulse_actors.limits import DAY
+from pulse_actors.messages import Traits
+from pulse_actors.options import Count, Name, Period
 from pulse_actors.sources import download
-from pulse_actors.sources.base import SourceActor
-from pulse_actors.sources.feed import known, turns
-from pulse_actors.sources.feed.items import FIELDS, Item, from_api, from_feed
-from pulse_actors.sources.lines import digest, shortened
-from pulse_actors.transport.http import Response
+from pulse_actors.sources.feed import paging, turns
+from pulse_actors.sources.feed.formats import read_feed, read_json
+from pulse_actors.sources.lines import digest
+from pulse_actors.sources.lists.base import Extent, ListSource
+from pulse_actors.sources.lists.items import MAX_ITEMS, Item, item_from, list_in
+from pulse_actors.sources.lists.recognition import Age, Recognised, recognise_in_feed, recognise_in_json
+from pulse_actors.store.seen import Lifetime
+from pulse_actors.text import count
+from pulse_actors.transport.http import Response, is_same_origin
 
-MAX_TAGS = 20
+READ_ALL_EVERY = 3600
+"""Seconds. Nothing says where a list puts its new items, so every page is read this often."""
 
 
-class FeedSource(SourceActor):
-    class Options(SourceActor.Options):
+@dataclass
+class _Pages:
+    """What has been read of a JSON list."""
+
+    values: list[Any] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
+    count: int = 0
+    extent: Extent = Extent.ALL
+
+
+class FeedSource(ListSource):
+    class Options(ListSource.Options):
         url: download.Url = Field(repr=False)
         headers: dict[str, str] = Field(default_factory=dict, repr=False)
         timeout: Period = 30
-        items: Pointer | None = None
-        id: Pointer | None = None
-        title: Pointer | None = None
-        text: Pointer | None = None
-        link: Pointer | None = None
+        next: Pointer | None = None
+        cursor: Name | None = None
+        max_pages: Count = 20
         interval: Period = 900
         backfill: bool = False
 
         @model_validator(mode="after")
         def _has_a_list(self) -> Self:
-            if self.items is None and (given := [name for name in FIELDS if getattr(self, name) is not None]):
-                raise ValueError(f'{given[0]} points into an item, so set items too; items = "" is the whole answer')
+            given = [*self.list_keys, *(["next"] if self.next else [])]
+            if self.items is None and given:
+                raise ValueError(f'{given[0]} is for a JSON API, so set items too; items = "" is the whole answer')
+            if self.cursor and not self.next:
+                raise ValueError("cursor names a query parameter, so set next to a pointer to its value")
             return self
 
     traits = Traits(
@@ -49,39 +68,124 @@ class FeedSource(SourceActor):
 
     options: Options
 
+    _paused_until = _read_all_at = -math.inf
+
     def poll(self) -> None:
-        options, saved = self.options, self.checkpoint or {"known": "", "conditions": {}, "body": ""}
-        with turns.fetching():
-            answer = download.fetch(options.url, options.headers, saved["conditions"], options.timeout, self.stopping)
-        if not answer:
-            return
-        now = {"conditions": download.conditions_from(answer), "body": hashlib.sha256(answer.body).hexdigest()[:32]}
-        if now["body"] == saved["body"]:
-            if saved | now != saved:
-                self.emit(checkpoint=saved | now)
-            return
-        with turns.parsing():
-            items = self._items(answer)
-        keys = known.keys_of(items, trust_ids=options.items is not None)
-        news = compress(zip(items, keys, strict=True), known.are_new(keys, saved["known"]))
-        events = [self._event(item, digest("".join(own))) for item, own in news]
-        # Feeds list the newest item first.
-        self.emit(*reversed(events), checkpoint=now | {"known": known.remembered(keys, saved["known"])})
+        if self.clock.monotonic() >= self._paused_until:
+            self._look()
+        self.warn((self.checkpoint or {}).get("warning", ""))
 
-    def _items(self, answer: Response) -> list[Item]:
-        options, url = self.options, urlsplit(self.options.url)
-        base = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"  # A link must not inherit a password.
-        if options.items is None:
-            return from_feed(answer.body, answer.headers.get("content-type", ""), base)
-        return from_api(answer.body, options.items, {name: getattr(options, name) for name in FIELDS}, base)
+    def _look(self) -> None:
+        options, saved = self.options, self._upgraded_checkpoint()
+        is_time_for_all = self.clock.monotonic() >= self._read_all_at + READ_ALL_EVERY
+        reads_all = bool(options.version or options.complete or saved.get("grows_at_its_end") or is_time_for_all)
+        # The first page says nothing about the others.
+        first_page_will_do = saved.get("view") == self.view and not (reads_all and saved.get("is_paged"))
+        with turns.fetching.take():
+            answer = self._get(options.url, saved["conditions"] if first_page_will_do else {})
+            if answer.is_unchanged:
+                return
+            body = hashlib.sha256(answer.body).hexdigest()[:32]
+            progress = {"conditions": download.conditions_from(answer), "body": body}
+            if first_page_will_do and body == saved["body"] and bool(answer.next_page) <= bool(saved.get("is_paged")):
+                if saved | progress != saved:
+                    self.emit(checkpoint=saved | progress)
+            elif options.items is None:
+                self._report_feed(answer, saved, progress)
+            else:
+                self._report_list(answer, saved, progress, reads_all=reads_all)
 
-    def _event(self, item: Item, version: str) -> SignalEvent:
-        tags = [tag[:100] for tag in item.tags if tag][:MAX_TAGS]
-        features = {"site": urlsplit(item.link).hostname, "author": item.author, "tags": tags}
-        return self.event(
-            item.link or f"{self.name}/{item.id[:200] or version}",
-            title=shortened(item.title or item.text.strip().partition("\n")[0], MAX_TITLE),
-            text=item.text,
-            features={name: value for name, value in features.items() if value},
-            version=version,
-        )
+    def _upgraded_checkpoint(self) -> dict[str, Any]:
+        """Release 1.1 kept the keys of the known items in it, as one string."""
+        saved: dict[str, Any] = self.checkpoint or {}
+        if packed := saved.pop("known", None):
+            width = len(digest(""))
+            keys = [packed[start : start + width] for start in range(0, len(packed), width)]
+            self.emit(checkpoint=saved, remember=keys, lifetime=Lifetime.HISTORY)
+        return saved
+
+    def _get(self, url: str, conditions: Mapping[str, str]) -> Response:
+        options = self.options
+        headers: Mapping[str, str] = {}
+        if is_same_origin(options.url, url):
+            url, headers = paging.with_login_of(options.url, url), options.headers
+        answer = download.get(url, headers, conditions, options.timeout, self.stopping)
+        pause = min(max(answer.poll_interval, answer.retry_after), DAY)
+        if pause > options.interval:
+            self._paused_until = self.clock.monotonic() + pause
+            self.call_later(pause + 0.001, self.poll_soon)
+        if answer.status == 200 and not answer.body.strip():
+            raise SourceError(f"{urlsplit(url).hostname} sent an empty answer")
+        return answer
+
+    def _report_feed(self, answer: Response, saved: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
+        items = []
+        if answer.body:
+            with turns.parsing.take():
+                items = read_feed(answer.body, answer.headers.get("content-type", ""), _base(answer), self.set_aside)
+        knows_dates = saved.get("knows_dates", not saved)
+        recognised = recognise_in_feed(items, self.remembers, knows_dates=knows_dates)
+        self.report(recognised, Extent.ALL, {**progress, "knows_dates": knows_dates or bool(items)})
+
+    def _report_list(
+        self, answer: Response, saved: Mapping[str, Any], progress: Mapping[str, Any], *, reads_all: bool
+    ) -> None:
+        options, pages = self.options, self._read_pages(answer, reads_all=reads_all)
+        recognised = recognise_in_json(pages.items, self.remembers)
+        if options.complete and pages.count > 1 and pages.extent is Extent.ALL and self.lacks_an_item(recognised):
+            # An item may have slipped to an earlier page while they were read. It has gone only if it is missed twice.
+            again = self._read_pages(self._get(options.url, {}), reads_all=True)
+            recognised = recognise_in_json([*again.items, *pages.items], self.remembers)
+        trouble = self.pointer_trouble(pages.values)
+        limit = f"it has more than the {count(pages.count, 'page')} that are read"
+        is_cut = pages.extent is Extent.ALL_ALLOWED
+        if is_cut and options.complete:
+            trouble["warning"] = f"{limit}, so no item counts as gone; narrow the url, or raise max_pages"
+        elif is_cut and saved and all(each.age is Age.NEW for each in recognised):
+            self.set_aside("its further pages", f"{limit}, and all their items were new; raise max_pages")
+        if saved and "is_cut" not in saved:  # Release 1.1 read only the first page.
+            saved = {"is_cut": pages.count > 1}
+        if saved.get("is_cut"):
+            recognised = _with_old_tail(recognised)
+        shape = {
+            "is_paged": pages.count > 1 or pages.extent is Extent.PART,
+            "is_cut": saved.get("is_cut", False) if pages.extent is Extent.PART else is_cut,
+            "grows_at_its_end": paging.grows_at_its_end(pages.items),
+        }
+        self.report(recognised, pages.extent, {**progress, **trouble, **shape})
+        if pages.extent is not Extent.PART:
+            self._read_all_at = self.clock.monotonic()
+
+    def _read_pages(self, answer: Response, *, reads_all: bool) -> _Pages:
+        """Unless it `reads_all`, it stops after a page that has nothing new."""
+        options, pages, visited = self.options, _Pages(), set()
+        while True:
+            document = read_json(answer.body) if answer.body else None
+            values = list_in(document, options) if answer.body else []
+            items = [item_from(value, options, _base(answer)) for value in values]
+            pages.values += values
+            pages.items += items
+            pages.count += 1
+            url = paging.next_url(answer, document, options.next, options.cursor)
+            if not url or url in visited:
+                return pages
+            if pages.count >= options.max_pages or len(pages.items) >= MAX_ITEMS:
+                pages.extent = Extent.ALL_ALLOWED
+                return pages
+            if not (reads_all or any(each.age is Age.NEW for each in recognise_in_json(items, self.remembers))):
+                pages.extent = Extent.PART
+                return pages
+            visited.add(url)
+            answer = self._get(url, {})
+
+
+def _base(answer: Response) -> str:
+    """What relative links start from. They must inherit neither a password nor a query."""
+    url = urlsplit(answer.url)
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+def _with_old_tail(recognised: list[Recognised]) -> list[Recognised]:
+    """For a list that was not read to its end: the items behind the last known one have only moved up into view."""
+    last_known = max((n for n, each in enumerate(recognised) if each.age is Age.KNOWN), default=len(recognised))
+    return [each._replace(age=Age.OLD) if n > last_known else each for n, each in enumerate(recognised)]
