@@ -7,6 +7,7 @@ from pulse_actors.client.access import Access
 from pulse_actors.client.labelling import label_outcome, not_in_wake
 from pulse_actors.errors import InputError
 from pulse_actors.messages import Outcome
+from pulse_actors.notify import replies
 from pulse_actors.paths import is_under
 from pulse_actors.plan import Plan
 from pulse_actors.prefrontal.routes import modules_beyond
@@ -27,6 +28,9 @@ def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | N
     reply = printable_lines(outcome.reply, MAX_REPLY) if outcome.reply else None
     with store.transaction(durable=True):
         takers = store.outbox.takers(wake.seq, sink)
+        if access.plan.notify.urls:
+            acted = True if outcome.acted is None and outcome.mattered else outcome.acted
+            replies.pass_on(store, wake.seq, acted, reply, now)
         store.outbox.answer(wake.seq, takers, now, outcome.acted, reply)
         if outcome.cost_usd is not None:
             taker, started = max(takers.items(), key=lambda pair: pair[1], default=("", wake.at))

@@ -8,7 +8,6 @@ from pulse_actors.client.access import Access
 from pulse_actors.client.effects import Effects, effects_of
 from pulse_actors.client.labelling import Name, Told, keys_of, members, not_in_wake, rate_wake, select
 from pulse_actors.client.locations import event_at, why_unwatched
-from pulse_actors.client.outcomes import MAX_REPLY, record_outcome
 from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
@@ -16,8 +15,6 @@ from pulse_actors.store.journal import Observation
 from pulse_actors.store.labels import Key, Label
 from pulse_actors.store.outbox import Wake
 from pulse_actors.text import printable, suggestion
-
-__all__ = ["MAX_REPLY", "record_outcome"]
 
 
 def record_feedback(access: Access, wake_id: str, useful: bool, names: Sequence[Name]) -> Effects:
@@ -102,19 +99,7 @@ def report_missed(access: Access, location: str | os.PathLike[str], only: str | 
         elif is_unseen and not event.text:
             caveat = f"no change has been seen at {event.location}, so only its name is learned from"
             effects[cluster] = replace(effect, caveat=printable(caveat))
-    return ClusterNames(effects)  # type: ignore[return-value]
-
-
-class ClusterNames(list[str]):
-    """The effects, for the MCP tool, which still takes them for a list."""
-
-    def __init__(self, effects: Effects) -> None:
-        super().__init__(effects)
-        self.values = effects.values
-
-
-def missed_caveats(_access: Access, _location: str, effects: Effects) -> list[str]:
-    return [effect.caveat for effect in effects.values() if effect.caveat]
+    return effects
 
 
 def clear_missed(access: Access, location: str | os.PathLike[str]) -> Effects:

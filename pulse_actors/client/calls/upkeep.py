@@ -1,10 +1,15 @@
-"""Checking and copying the state folder."""
+"""Checking and copying the state folder, and testing a sink."""
 
 import shutil
 from pathlib import Path
 
-from pulse_actors.client.calls.connection import Connection
+from pulse_actors.client import reports
+from pulse_actors.client.calls.connection import Connection, Json
+from pulse_actors.errors import InputError
+from pulse_actors.plan import wire
+from pulse_actors.sinks.trial import send_test_wake
 from pulse_actors.store.state import TRAINING_FILE
+from pulse_actors.text import count, printable, suggestion
 
 
 class UpkeepCalls(Connection):
@@ -29,3 +34,20 @@ class UpkeepCalls(Connection):
         access.store.db.run("VACUUM INTO ?", str(folder / "state.db"))
         if access.training_path.exists():
             access.training.copy_to(folder / TRAINING_FILE)
+
+    def test_sink(self, name: str) -> Json:
+        """Send one test wake, for which the agent really runs. Unlike other calls, it needs the sink's secrets."""
+        access = self._access
+        plan, sinks = access.plan, wire(access.plan).sinks
+        if name not in sinks:
+            raise InputError(printable(f"there is no sink {name!r}{suggestion(name, sinks)}"))
+        if sinks[name].actor.required_method:
+            with self._writing():
+                return send_test_wake(sinks[name], access.store, plan.policy, plan.state_dir, plan.roots)
+        states = reports.sink_states(access, access.is_running())
+        waiting = sum(sink["waiting"] for sink in states if sink["name"] == name)
+        summary = (
+            f"Sink {name} is a queue, so there is nowhere to send a test wake. It holds {count(waiting, 'wake')}, "
+            "which an agent claims through `pulse-actors next`, `pulse-actors mcp` or PulseClient.claim()."
+        )
+        return {"ok": True, "summary": summary, "outcome": None}
