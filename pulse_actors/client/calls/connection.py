@@ -4,6 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator
+from datetime import tzinfo
 from typing import Any, Self
 
 from pulse_actors import plan
@@ -46,6 +47,11 @@ class Connection:
     def config(self) -> Plan:
         """The checked config, with the modules that only the running topology knows."""
         return self._access.whole_plan()
+
+    @property
+    def zone(self) -> tzinfo:
+        """The config's time zone."""
+        return self._plan.zone
 
     def is_running(self) -> bool:
         """Whether a topology runs on the state folder, in this process or another."""
