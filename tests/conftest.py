@@ -1,3 +1,5 @@
+import compileall
+import gc
 import shutil
 import signal
 import subprocess
@@ -8,13 +10,20 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.hosts.broker import Server  # noqa: E402
-from tests.support import Bench, Daemon, Home  # noqa: E402
+from tests.support import REPOSITORY, Bench, Daemon, Home  # noqa: E402
 from tests.transport.server import serving  # noqa: E402
 
 
 def pytest_configure():
     # A shell starts its background jobs with SIGINT ignored, which the programs under test would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Where Python may not cache bytecode, every process that a test starts would compile the package again.
+    for package in ("pulse_actors", "benchmarks"):
+        compileall.compile_dir(REPOSITORY / package, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What the imports made stays to the end, and searching it for garbage slows every test.
 
 
 @pytest.fixture(autouse=True)

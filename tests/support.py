@@ -1,7 +1,6 @@
 """What the tests share: a folder to work in, an embedded topology in virtual time, and the real program."""
 
 import contextlib
-import gc
 import itertools
 import json
 import os
@@ -11,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 from click.testing import CliRunner
 
@@ -92,11 +92,10 @@ def invoke(words, folder):
     """Run a command in this process, and undo what it does to the process."""
     interrupt = signal.getsignal(signal.SIGINT)
     try:
-        with contextlib.chdir(folder):
+        with contextlib.chdir(folder), mock.patch("gc.freeze"):
             result = CliRunner().invoke(program, words, catch_exceptions=False, prog_name="pulse-actors")
     finally:
         signal.signal(signal.SIGINT, interrupt)
-        gc.unfreeze()
     return subprocess.CompletedProcess(words, result.exit_code, result.stdout, result.stderr)
 
 
