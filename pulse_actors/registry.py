@@ -28,6 +28,7 @@ from pulse_actors.messages.events import EXCERPT
 from pulse_actors.options import absolute
 from pulse_actors.plan.loading import checked_fingerprint
 from pulse_actors.plan.model import Stamps
+from pulse_actors.plan.tables import compiled, is_compiled
 from pulse_actors.plan.wiring import Additions
 from pulse_actors.sinks import SinkActor
 from pulse_actors.sinks.handler import Handler, HandlerSink
@@ -108,9 +109,15 @@ class PulseRegistry(PulseClient):
     def add_source(self, name: str, source: type[SourceActor] | str, /, **options: Any) -> None:
         if name in BUILT_IN_TRAITS:
             raise ConfigError([f"sources.{name}: this is a built-in source; choose another name"])
-        plugin = self._load(SourceActor, name, options | {"type": source}, f"sources.{name}")
+        table, where = options | {"type": source}, f"sources.{name}"
         with self._changing:
-            self._change(sources={**self._added.sources, name: plugin})
+            sources = {other: plugin for other, plugin in self._added.sources.items() if other != name}
+            priors = {other: prior for other, prior in self._added.source_priors.items() if other != name}
+            if is_compiled(table):
+                priors[name] = compiled(table, where=where, base=self._plan.base)
+            else:
+                sources[name] = self._load(SourceActor, name, table, where)
+            self._change(sources=sources, source_priors=priors)
 
     def on_escalation(self, handler: H, *, excerpt: int = EXCERPT) -> H:
         """Call `handler` with an EscalationDecision for each wake, again if it raises. It may return an Outcome.

@@ -2,15 +2,16 @@
 
 import re
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, WrapValidator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from pulse_actors.content.about import phrases
 from pulse_actors.fingerprints.rules import Rule
 from pulse_actors.limits import HOUR
-from pulse_actors.messages import Traits
+from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.messages.traits import DEFAULT_QUESTION
 from pulse_actors.options import Many, Name, Options, Period, Share, seconds
 from pulse_actors.paths import Pattern
@@ -130,6 +131,8 @@ class Fingerprint(Options):
     sinks: Many[str] | None = None
     """By default its cluster's."""
     rules: Annotated[Many[Rule], Field(max_length=1000)] = ()
+    tables: SkipJsonSchema[dict[str, FilesystemPrior | NetworkPrior]] = Field(default_factory=dict)
+    """The folders and pages among its `sources`, by name. The plan fills it in."""
 
     @model_validator(mode="before")
     @classmethod
@@ -153,20 +156,30 @@ class Fingerprint(Options):
     def rules_read(self) -> bool:
         """Whether a rule needs the text of the files, pages or memory values that it watches, or a page's number."""
         return any(
-            rule.applies_to(source) and (rule.contains or rule.matches or (source == "network" and needs_value))
+            _needs_reading(rule, prior)
+            for name, prior in self.priors.items()
             for rule in self.rules
-            for needs_value in ["value" in {*rule.numbers, *rule.features}]
-            for source in self.priors.keys() & {"filesystem", "memory", "network"}
+            if rule.applies_to(name)
         )
 
     @property
     def priors(self) -> dict[str, Prior]:
-        """The prior for each source that the module watches, by the source's name."""
-        tables = self.signal_priors
-        priors: dict[str, Prior] = {kind: getattr(tables, kind) for kind in tables.kinds if kind != "custom"}
-        if tables.time and tables.time.wake_when_overdue is None:
-            priors["time"] = tables.time.model_copy(update={"wake_when_overdue": tables.kinds == ["time"]})
-        return priors | dict.fromkeys(self.custom_sources, Prior())
+        """All that the module watches, however it was declared, by the name that rules and templates use."""
+        written = self.signal_priors
+        priors: dict[str, Prior] = {kind: getattr(written, kind) for kind in written.kinds if kind != "custom"}
+        if written.time and written.time.wake_when_overdue is None:
+            priors["time"] = written.time.model_copy(update={"wake_when_overdue": written.kinds == ["time"]})
+        return priors | {name: self.tables.get(name, Prior()) for name in self.listed_sources}
+
+    @property
+    def event_sources(self) -> tuple[str, ...]:
+        """The values of `source` in the events that it watches."""
+        return tuple({prior.source or name: None for name, prior in self.priors.items()})
+
+    @property
+    def always_rule(self) -> Rule | None:
+        """What `always` is short for. It comes after the module's other rules."""
+        return Rule(then="wake", location=self.always) if self.always else None
 
     @property
     def reads(self) -> bool:
@@ -188,26 +201,63 @@ class Fingerprint(Options):
         return self.cluster or self.module_id
 
     @property
+    def file_priors(self) -> tuple[FilesystemPrior, ...]:
+        return tuple(prior for prior in self.priors.values() if isinstance(prior, FilesystemPrior))
+
+    @property
     def folders(self) -> tuple[str, ...]:
-        return self.signal_priors.filesystem.watch_directories if self.signal_priors.filesystem else ()
+        return tuple({folder: None for prior in self.file_priors for folder in prior.watch_directories})
 
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:
-        return self.signal_priors.network.endpoints if self.signal_priors.network else ()
+        pages = (prior for prior in self.priors.values() if isinstance(prior, NetworkPrior))
+        return tuple(endpoint for prior in pages for endpoint in prior.endpoints)
+
+    @property
+    def listed_sources(self) -> tuple[str, ...]:
+        return self.signal_priors.custom.sources if self.signal_priors.custom else ()
 
     @property
     def custom_sources(self) -> tuple[str, ...]:
-        return self.signal_priors.custom.sources if self.signal_priors.custom else ()
+        """The listed sources that give events under their own name, as folders and pages don't."""
+        return tuple(name for name in self.listed_sources if name not in self.tables)
 
-    def template_for(self, source: str) -> str | None:
-        """The module's own template for events from `source`, if it has one."""
-        kind = source if source in BUILT_IN_TRAITS else "custom"
-        is_own = self.question_template != DEFAULT_QUESTION and kind == self.signal_priors.kinds[0]
-        main = self.question_template if is_own else None
-        return self.question_templates.get(source, self.question_templates.get(kind, main))
+    def source_name(self, event: SignalEvent) -> str:
+        """The name under which the module watches the event. Of several, the one that wants it, then the deepest."""
+        ranks = {}
+        for name, prior in self.priors.items():
+            if prior.source == event.source and (place := prior.place_of(event)) is not None:
+                ranks[name] = prior.fit(event, place, self.module_id, True).relevance == "relevant", len(place)
+        return max(ranks, key=ranks.__getitem__, default=event.source)
 
-    def with_folders(self, folders: tuple[str, ...]) -> Self:
-        if not (files := self.signal_priors.filesystem):
-            return self
-        files = files.model_copy(update={"watch_directories": folders})
-        return self.model_copy(update={"signal_priors": self.signal_priors.model_copy(update={"filesystem": files})})
+    def template_for(self, name: str) -> str | None:
+        """The module's own template for what it watches under this name, if it has one."""
+        key = name if name in BUILT_IN_TRAITS else "custom"
+        kind = self.tables[name].source if name in self.tables else key
+        for choice in (name, kind):
+            if choice in self.question_templates:
+                return self.question_templates[choice]
+        is_own = self.question_template != DEFAULT_QUESTION and key == self.signal_priors.kinds[0]
+        return self.question_template if is_own else None
+
+    def with_tables(self, tables: Mapping[str, FilesystemPrior | NetworkPrior]) -> Self:
+        listed = {name: tables[name] for name in self.listed_sources if name in tables}
+        return self.model_copy(update={"tables": self.tables | listed}) if listed else self
+
+    def with_folders(self, change: Callable[[tuple[str, ...]], tuple[str, ...]]) -> Self:
+        """The module with the folders of each of its file priors changed."""
+
+        def changed(prior: Prior | None) -> Prior | None:
+            if not isinstance(prior, FilesystemPrior):
+                return prior
+            return prior.model_copy(update={"watch_directories": change(prior.watch_directories)})
+
+        written = self.signal_priors.model_copy(update={"filesystem": changed(self.signal_priors.filesystem)})
+        tables = {name: changed(prior) for name, prior in self.tables.items()}
+        return self.model_copy(update={"signal_priors": written, "tables": tables})
+
+
+def _needs_reading(rule: Rule, prior: Prior) -> bool:
+    if isinstance(prior, NetworkPrior) and "value" in {*rule.numbers, *rule.features}:
+        return True
+    return isinstance(prior, FilesystemPrior | MemoryPrior | NetworkPrior) and bool(rule.contains or rule.matches)

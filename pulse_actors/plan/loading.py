@@ -24,6 +24,7 @@ from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.options import MAX_PROBLEMS, FilePath, Many, Name, Options, Period, absolute, parse
 from pulse_actors.plan.files import read_table, read_text
 from pulse_actors.plan.model import DEFAULT_STATE_DIR, Plan, Stamps, stamp
+from pulse_actors.plan.tables import TablePrior, compiled, is_compiled
 from pulse_actors.plan.wiring import Wiring, wire
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.secret_programs import SecretName, SecretOptions
@@ -101,13 +102,15 @@ def read(path: str | os.PathLike[str]) -> tuple[Plan, list[str]]:
 
 def checked_fingerprint(data: object, *, where: str, base: Path, folders: tuple[str, ...] = ()) -> Fingerprint:
     """`folders` serve a filesystem prior that names none."""
-    module = parse(Fingerprint, data, where=where, base=base)
     start, problems = where if where.endswith(" ") else f"{where}.", []
+    if isinstance(data, Mapping) and "tables" in data:
+        raise ConfigError([f"{start}tables: unknown key"])
+    module = parse(Fingerprint, data, where=where, base=base)
     if module.signal_priors.filesystem and not module.folders:
-        module = module.with_folders(folders)
+        module = module.with_folders(lambda _: folders)
         if not folders:
             problems.append(f"{start}signal_priors.filesystem.watch_directories: needs at least one folder")
-    sources = {"filesystem", "memory", "network", "time", "custom", *module.custom_sources}
+    sources = {"filesystem", "memory", "network", "time", "custom", *module.listed_sources}
     problems += [
         f"{start}question_templates: unknown source {key!r}{suggestion(key, sources)}"
         for key in module.question_templates.keys() - sources
@@ -154,8 +157,17 @@ class _Reader:
             declared=tuple(modules),
             pulses=tuple(pulses),
             sinks=file.sinks,
-            sources=file.sources,
+            sources={name: table for name, table in file.sources.items() if not is_compiled(table)},
+            source_priors=self._source_priors(file.sources),
         )
+
+    def _source_priors(self, tables: Mapping[str, _Table]) -> dict[str, TablePrior]:
+        priors = {}
+        for name, table in tables.items():
+            if is_compiled(table):
+                with collected(self.problems):
+                    priors[name] = compiled(table, where=f"{self._path}: sources.{name}", base=self._path.parent)
+        return priors
 
     def _system_zone(self) -> str | None:
         """Its name now. The file that sets it counts as part of the config, so that a change to it is followed."""

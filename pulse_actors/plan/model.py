@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import cached_property, partial
@@ -20,10 +20,15 @@ from pulse_actors.messages import Traits
 from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.options import Secrets, absolute, variables_in
 from pulse_actors.paths import is_under
+from pulse_actors.plan.tables import TablePrior
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.standalone import built_in_source
 from pulse_actors.secret_programs import SecretOptions, SecretProgram, secret_program
 from pulse_actors.sources.base import SourceActor
+from pulse_actors.sources.files.prior import FilesystemPrior
+from pulse_actors.sources.memory import MemoryPrior
+from pulse_actors.sources.prior import Prior
+from pulse_actors.sources.web.prior import NetworkPrior
 from pulse_actors.spelling import real_path
 
 DEFAULT_STATE_DIR = "~/.macroa/pulse"
@@ -62,6 +67,8 @@ class Plan:
     sinks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Tables as written, so that a client needs neither the daemon's plugins nor its secrets."""
     sources: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    source_priors: Mapping[str, TablePrior] = field(default_factory=dict)
+    """The folders and pages under `[sources]`, compiled. `modules` has each in the modules that list it."""
     traits: Mapping[str, Traits] = field(default_factory=dict)
     """Those of the sources, once their classes have been loaded."""
     own_files: tuple[Path, ...] = ()
@@ -91,7 +98,7 @@ class Plan:
         """The environment variables that it names as secrets."""
         parts: list[object] = [self.sinks, self.sources, *self.notify.urls]
         parts += (pulse.instruction for pulse in self.pulses if pulse.type == "webhook")
-        for module in self.declared:
+        for module in self._bound:
             parts += (part for endpoint in module.endpoints for part in (endpoint.url, endpoint.headers))
         names = {name for part in parts for name in variables_in(part)}
         names.update(*(program.variables for program in self.secret_programs.values()))
@@ -108,8 +115,16 @@ class Plan:
 
     @cached_property
     def modules(self) -> tuple[Fingerprint, ...]:
-        """The declared modules, with one name for a folder that symlinks give several."""
-        return tuple(m.with_folders(tuple(dict.fromkeys(map(self._rename, m.folders)))) for m in self.declared)
+        """The declared modules with their sources' priors, and one name for a folder that symlinks give several."""
+
+        def renamed(folders: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(map(self._rename, folders)))
+
+        return tuple(module.with_folders(renamed) for module in self._bound)
+
+    @cached_property
+    def _bound(self) -> tuple[Fingerprint, ...]:
+        return tuple(module.with_tables(self.source_priors) for module in self.declared)
 
     @cached_property
     def clusters(self) -> tuple[Cluster, ...]:
@@ -139,24 +154,35 @@ class Plan:
 
     @cached_property
     def built_in_sources(self) -> dict[str, Plugin[SourceActor]]:
-        """The sources that the modules' priors configure, in the order in which they are asked about a location."""
-        priors = [module.signal_priors for module in self.modules]
-        own = frozenset(map(self.locate, (self.state_dir, *self.own_files)))
-        pages = tuple((end, module.lines) for module in self.modules if module.reads for end in module.endpoints)
-        folders = tuple(m.signal_priors.filesystem for m in self.modules if m.reads and m.signal_priors.filesystem)
-        spaces = tuple(space for p in priors if p.memory for space in p.memory.places())
-        built_in = partial(built_in_source, secrets=self.secrets)
-        sources = (
-            built_in("time", tick=self.retina.tick, zone=self.zone),
-            built_in(
-                "network", endpoints=tuple(end for module in self.modules for end in module.endpoints), read=pages
-            ),
-            built_in("memory", namespaces=spaces, read=self.read_namespaces),
-            built_in(
-                "filesystem", settings=self.retina, roots=self.roots, own=own, dormant=self.dormant_roots, read=folders
-            ),
-        )
-        return {source.name: source for source in sources}
+        """The sources that all modules share, in the order in which they are asked about a location."""
+        watches = [(module, prior) for module in self.modules for prior in module.priors.values()]
+        return {source: self._built_in(source, watches) for source in ("time", "network", "memory", "filesystem")}
+
+    def built_in_for(self, name: str) -> Plugin[SourceActor] | None:
+        """A built-in source that looks only at what the modules watch under this name, if that is one of theirs."""
+        watches = [(module, module.priors[name]) for module in self.modules if name in module.priors]
+        source = watches[0][1].source if watches else None
+        return replace(self._built_in(source, watches), name=name) if source else None
+
+    def _built_in(self, source: str, watches: Sequence[tuple[Fingerprint, Prior]]) -> Plugin[SourceActor]:
+        load = partial(built_in_source, source, self.secrets)
+        if source == "network":
+            pages = [(m, end) for m, prior in watches if isinstance(prior, NetworkPrior) for end in prior.endpoints]
+            read = tuple((endpoint, module.lines) for module, endpoint in pages if module.reads)
+            return load(endpoints=tuple(endpoint for _, endpoint in pages), read=read)
+        if source == "memory":
+            spaces = (space for _, prior in watches if isinstance(prior, MemoryPrior) for space in prior.places())
+            return load(namespaces=tuple(spaces), read=self.read_namespaces)
+        if source == "filesystem":
+            files = [(module, prior) for module, prior in watches if isinstance(prior, FilesystemPrior)]
+            return load(
+                settings=self.retina,
+                roots=frozenset(folder for _, prior in files for folder in prior.watch_directories),
+                own=frozenset(map(self.locate, (self.state_dir, *self.own_files))),
+                dormant=self.dormant_roots,
+                read=tuple(prior for module, prior in files if module.reads),
+            )
+        return load(tick=self.retina.tick, zone=self.zone)
 
     @cached_property
     def read_namespaces(self) -> tuple[str, ...]:
@@ -176,7 +202,7 @@ class Plan:
     def _names(self) -> dict[str, str]:
         """The real path of each outermost watched folder, and the name that it goes by."""
         names: dict[str, str] = {}
-        folders = {folder: real_path(folder) for module in self.declared for folder in module.folders}
+        folders = {folder: real_path(folder) for module in self._bound for folder in module.folders}
         for folder, real in sorted(folders.items(), key=lambda pair: (len(pair[1]), pair[0])):
             if not any(is_under(real, outer) for outer in names):
                 names[real] = folder

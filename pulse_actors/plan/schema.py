@@ -20,6 +20,7 @@ from pulse_actors.fingerprints.schema import BUILT_IN_TRAITS
 from pulse_actors.limits import PrefrontalOptions
 from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.plan.loading import _File, _Reference
+from pulse_actors.plan.tables import TABLES
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.secret_programs import SecretOptions
 from pulse_actors.sinks import SinkActor
@@ -49,7 +50,7 @@ _OWN_CLASS = {
 
 
 def json_schema() -> Json:
-    installed = {"sinks": _installed(SinkActor), "sources": _installed(SourceActor)}
+    installed = {"sinks": _installed(SinkActor), "sources": _installed(SourceActor) | TABLES}
     models: list[type[BaseModel]] = [
         _File,
         _Reference,
@@ -79,6 +80,7 @@ def json_schema() -> Json:
         choices = [_of_type(name, definitions[name_of(model)]) for name, model in types.items()]
         keys[key] = {"type": "object", "additionalProperties": {"anyOf": [*choices, _OWN_CLASS]}}
     inlined = {name_of(_File), *(name_of(model) for types in installed.values() for model in types.values())}
+    inlined.remove(name_of(TABLES["network"]))  # `signal_priors.network` refers to it too.
     return {
         "$schema": GenerateJsonSchema.schema_dialect,
         "title": "pulse.toml",
@@ -93,7 +95,7 @@ def _installed(kind: type[Pluggable]) -> dict[str, type[BaseModel]]:
     """The options of each type that has an entry point. A broken plugin is no reason to withhold the others."""
     found = {}
     for point in sorted(importlib.metadata.entry_points(group=kind.entry_point_group), key=lambda point: point.name):
-        if kind is SourceActor and point.name in BUILT_IN_TRAITS:  # these are configured under signal_priors
+        if kind is SourceActor and point.name in BUILT_IN_TRAITS:  # The plan writes these ones' options.
             continue
         try:
             found[point.name] = point.load().Options

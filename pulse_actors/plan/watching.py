@@ -1,4 +1,4 @@
-"""Which sources and pages a plan watches, and who is told when one of them falls silent."""
+"""Which sources, folders and pages a plan watches, and who is told when one of them falls silent."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,12 +10,14 @@ from pulse_actors.sources.web.source import page_name
 
 
 def watched(plan: Plan) -> dict[str, Watched]:
-    """Every source under `[sources]` or in a module, and every page, by name."""
+    """Every source under `[sources]` or in a module, and every folder and page, by name."""
     modules: dict[tuple[str, str], list[Fingerprint]] = defaultdict(list)
-    modules.update({("source", name): [] for name in (*plan.sources, *plan.traits)})
+    modules.update({("source", name): [] for name in (*plan.sources, *plan.source_priors, *plan.traits)})
     for module in plan.modules:
         for name in _sources_of(module):
             modules["source", name].append(module)
+        for folder in module.folders:
+            modules["folder", folder].append(module)
         for endpoint in module.endpoints:
             modules["page", page_name(endpoint)].append(module)
     modules.pop(("source", "network"), None)

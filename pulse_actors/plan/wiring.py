@@ -11,9 +11,9 @@ from pulse_actors.actors.plugins import P, Plugin
 from pulse_actors.content.documents import MEDIA_TYPES, MISSING_EXTRA, can_read_documents
 from pulse_actors.errors import ConfigError, SecretError, collected
 from pulse_actors.fingerprints import PRIORS, Fingerprint
-from pulse_actors.fingerprints.schema import BUILT_IN_TRAITS
 from pulse_actors.notify.options import missing_extra
 from pulse_actors.plan.model import Plan
+from pulse_actors.plan.tables import TablePrior
 from pulse_actors.sinks import SinkActor
 from pulse_actors.sources.base import SourceActor, traits_of
 from pulse_actors.text import suggestion
@@ -28,6 +28,7 @@ class Additions:
     listeners: Mapping[str, Plugin[SinkActor]] = field(default_factory=dict)
     """Sinks that get every wake, whatever the routing."""
     sources: Mapping[str, Plugin[SourceActor]] = field(default_factory=dict)
+    source_priors: Mapping[str, TablePrior] = field(default_factory=dict)
     unwatched: tuple[Path, ...] = ()
 
 
@@ -52,7 +53,7 @@ class Wiring:
                         f"module {module.module_id}: its threshold of {threshold:g} is above the "
                         f"{PRIORS['relevant']:g} that a relevant change scores, so it never wakes until it is taught to"
                     )
-        read = (files for module in plan.modules if module.reads and (files := module.signal_priors.filesystem))
+        read = (files for module in plan.modules if module.reads for files in module.file_priors)
         if any(MEDIA_TYPES.keys() & files.relevant_extensions for files in read) and not can_read_documents():
             yield MISSING_EXTRA
         for module in plan.modules:
@@ -66,12 +67,13 @@ class Wiring:
         yield from self._unlisted_sources()
 
     def _unlisted_sources(self) -> Iterator[str]:
-        listed = {name for module in self.plan.modules for name in module.custom_sources}
-        for name, source in self.sources.items():
+        listed = {name for module in self.plan.modules for name in module.listed_sources}
+        declared = [*self.sources, *self.plan.source_priors]
+        for name in declared:
             # A user's own class may give its events any source, so it needn't be listed under its table's name.
-            is_built_in = source.actor.__module__.startswith("pulse_actors.")
-            if name not in listed and (is_built_in or not listed):
-                near = difflib.get_close_matches(name, listed - self.sources.keys(), n=1)
+            is_users = name in self.sources and not self.sources[name].actor.__module__.startswith("pulse_actors.")
+            if name not in listed and not (is_users and listed):
+                near = difflib.get_close_matches(name, listed.difference(declared), n=1)
                 hint = f"; is {near[0]!r} there a misspelling of it?" if near else ""
                 yield f"sources.{name}: no module lists it under sources{hint}"
 
@@ -84,11 +86,17 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
     if plan.path and not (tables or added.sinks or added.listeners):
         tables = {"console": {"type": "console"}}
     sinks = _load(SinkActor, "sinks", tables, added.sinks, plan, problems)
-    priors = {name: table["type"] for name, table in plan.sources.items() if table.get("type") in [*BUILT_IN_TRAITS]}
     problems += [
-        f"{plan.where}sources.{n}.type: set this up under a module's signal_priors.{p}" for n, p in priors.items()
+        f"{plan.where}sources.{name}.type: set this up under a module's signal_priors.{table['type']}"
+        for name, table in plan.sources.items()
+        if table.get("type") in ("memory", "time")
     ]
-    configured = {name: table for name, table in plan.sources.items() if name not in priors}
+    configured = {
+        name: table
+        for name, table in plan.sources.items()
+        if table.get("type") not in ("memory", "time") and name not in added.source_priors
+    }
+    source_priors = {name: prior for name, prior in plan.source_priors.items() if name not in added.sources}
     sources = _load(SourceActor, "sources", configured, added.sources, plan, problems)
     known = {*tables, *added.sinks}
     routes = {f"clusters.{name}": options.sinks for name, options in plan.cluster_options.items()}
@@ -105,6 +113,7 @@ def wire(plan: Plan, added: Additions | None = None) -> Wiring:
     problems += [f"{plan.where}notify.urls: {problem}" for problem in missing_extra(plan.notify)]
     whole = replace(
         plan.with_modules(added.modules.values()),
+        source_priors=source_priors | dict(added.source_priors),
         traits={name: traits_of(source) for name, source in sources.items()},
         own_files=(*added.unwatched, *(path for sink in sinks.values() for path in sink.files)),
     )

@@ -5,6 +5,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 
+from reactivex import Subject
+
 from pulse_actors.fingerprints import Matcher
 from pulse_actors.fingerprints.rules import PREVIOUS
 from pulse_actors.messages import Change, SignalEvent
@@ -19,9 +21,11 @@ from pulse_actors.store.seen import Lifetime
 
 
 class Recorder:
-    """Any thread may use it. `announce` is given the new changes once they are committed."""
+    """Any thread may use it."""
 
-    def __init__(self, store: Store, now: Callable[[], float], announce: Callable[[list[Change]], object]) -> None:
+    def __init__(
+        self, store: Store, now: Callable[[], float], announce: Callable[[list[Change]], None] | None = None
+    ) -> None:
         self.store = store
         self.matcher = Matcher((), UTC)
         """It is replaced when the modules change, so that no source has to restart for that."""
@@ -29,7 +33,11 @@ class Recorder:
         """The files that log pulses write to."""
         self.secrets = Secrets()
         """Those of the whole config."""
-        self._now, self._announce = now, announce
+        self.changes: Subject[list[Change]] = Subject()
+        """The new changes, once they are committed. They come on their source's thread, so a subscriber only posts."""
+        self._now = now
+        if announce:
+            self.changes.subscribe(announce)
 
     @property
     def zone(self) -> tzinfo:
@@ -49,7 +57,7 @@ class Recorder:
                 new = [observation._replace(event=replace(observation.event, quiet=True)) for observation in new]
             changes = self._journal(new) if new else []
         if changes:
-            self._announce(changes)
+            self.changes.on_next(changes)
 
     def record(self, event: SignalEvent) -> None:
         """Journal an event that a client has emitted."""
@@ -71,7 +79,7 @@ class Recorder:
 
     def pass_on(self, event: SignalEvent) -> None:
         """Announce an event that is not worth keeping unless it leads to a wake."""
-        self._announce([Change(None, event, self.matcher.clusters(event))])
+        self.changes.on_next([Change(None, event, self.matcher.clusters(event))])
 
     def _without_repeats(self, observations: Iterable[Observation]) -> Iterator[Observation]:
         """News is a repeat if its key has been seen. A quiet event is one if its item already stands that way."""
@@ -106,17 +114,18 @@ class Recorder:
         prepared = list(map(self._prepared, observations))
         observations = list(with_previous_numbers(prepared, self.store.journal, self.matcher))
         ids = self.store.journal.append(observations, now)
-        changes = [
-            Change(id_, o.event, (self.matcher.following if o.event.quiet else self.matcher.clusters)(o.event))
-            for id_, o in zip(ids, observations, strict=True)
-        ]
+        changes, names, expecting = [], set[str](), set[tuple[str, str]]()
+        for event_id, observation in zip(ids, observations, strict=True):
+            audience = self.matcher.audience(event := observation.event)
+            names.update(audience.names)
+            expecting.update(audience.expecting)
+            if audience.clusters or not event.quiet:
+                changes.append(Change(event_id, event, audience.clusters))
         self.store.journal.route(changes, now)
-        changes = [change for change in changes if change.clusters or not change.event.quiet]
-        news = [change.event for change in changes if not change.event.quiet]
-        for source in {event.source for event in news}:
-            self.store.sightings.note_item(source, now)
-        for module, source in {(m, event.source) for event in news for m in self.matcher.expecting(event)}:
-            self.store.sightings.note_heard(module, source, now)
+        for name in names:
+            self.store.sightings.note_item(name, now)
+        for module, name in expecting:
+            self.store.sightings.note_heard(module, name, now)
         return changes
 
 

@@ -44,7 +44,8 @@ def run_sources(
                 labelled((event.location, useful))
 
     supervisor = Supervisor(clock)
-    recorder = Standalone(store, supervisor.runtime.clock.now, announce)
+    recorder = Standalone(store, supervisor.runtime.clock.now)
+    recorder.changes.subscribe(announce)
     recorder.matcher = matcher or recorder.matcher
     specs = [SourceSpec(source, recorder, sample=sample) for source in sources]
     for spec in specs:

@@ -14,7 +14,7 @@ from pulse_actors.messages import SignalEvent, Traits, memory_event
 from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
 from pulse_actors.options import Many, Name
 from pulse_actors.sources.base import SourceActor
-from pulse_actors.sources.prior import DeltaTypes, Fit, Prior
+from pulse_actors.sources.prior import DeltaTypes, Interest, Prior
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
 from pulse_actors.store.journal import Observation
@@ -24,6 +24,7 @@ MAX_NAME = 4096
 
 
 class MemoryPrior(Prior):
+    source: ClassVar[str] = "memory"
     traits: ClassVar[Traits] = Traits(
         noun="memory entry", stateful=True, read_only=True, few_locations=True, learn_features=False
     )
@@ -35,14 +36,14 @@ class MemoryPrior(Prior):
     def places(self) -> tuple[str, ...]:
         return self.watch_namespaces
 
-    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Fit:
+    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Interest:
         if event.delta_type not in self.delta_types:
-            return Fit.unasked(event)
+            return Interest.unasked(event)
         if not self.high_relevance_keys:
-            return Fit("relevant", "it is in a watched namespace")
+            return Interest("relevant", "it is in a watched namespace")
         if event.features.get("key", event.location[len(place) :]) in self.high_relevance_keys:
-            return Fit("relevant", "it is a high-relevance key")
-        return Fit("unlisted", "its key is not listed")
+            return Interest("relevant", "it is a high-relevance key")
+        return Interest("unlisted", "its key is not listed")
 
 
 def written(store: Store, now: float, namespace: str, key: str, value: object, read: tuple[str, ...]) -> None:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, InstanceOf
 from pulse_actors.messages import SignalEvent, Traits, tick_event
 from pulse_actors.options import Many, Period
 from pulse_actors.sources.base import SourceActor
-from pulse_actors.sources.prior import Fit, Prior
+from pulse_actors.sources.prior import Interest, Prior
 from pulse_actors.store import Store
 from pulse_actors.text import DAYS, span
 
@@ -33,6 +33,7 @@ _Hour = Annotated[float, Field(ge=0, le=24), BeforeValidator(_hour, json_schema_
 
 
 class TimePrior(Prior):
+    source: ClassVar[str] = "time"
     traits: ClassVar[Traits] = Traits(noun="time for a check", momentary=True, read_only=True)
 
     active_hours: tuple[_Hour, _Hour] | None = None
@@ -48,11 +49,11 @@ class TimePrior(Prior):
         in_hours = start <= hour < end if start < end else not end <= hour < start
         return in_hours and (not self.active_days or day in self.active_days)
 
-    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Fit:
+    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Interest:
         """A tick is never `asked` for, or a broad `always` pattern would make each one a wake."""
         if self.wake_when_overdue and active and _idle_minutes(event, module_id) >= self.typical_interval_hours * 60:
-            return Fit("relevant", "the module is overdue", asked=False)
-        return Fit("irrelevant", "nothing is due", asked=False)
+            return Interest("relevant", "the module is overdue", asked=False)
+        return Interest("irrelevant", "nothing is due", asked=False)
 
     def question(self, event: SignalEvent, module_id: str) -> str:
         return f"{{module}} has not been woken for {span(60 * _idle_minutes(event, module_id))}. Is anything due now?"

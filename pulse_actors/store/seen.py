@@ -7,6 +7,8 @@ from pulse_actors.store.database import Database
 
 SEEN_AGAIN = 86_400
 """The time at which a key was last seen is written at most this often."""
+SPARED = 5_000
+"""A source's newest keys are never pruned, so that one short answer doesn't make the rest of its items new again."""
 
 
 class Lifetime(enum.StrEnum):
@@ -57,9 +59,9 @@ class Seen:
     def prune(self, retention: float) -> None:
         """Keys age only while their source sees others, so an outage or a feed that stands still makes nothing new."""
         history = Lifetime.HISTORY.value
-        newest = self._db.rows("SELECT source, max(at) FROM seen WHERE lifetime = ? GROUP BY source", history)
-        kept_for = retention + 7 * SEEN_AGAIN
-        self._db.run_many(
-            "DELETE FROM seen WHERE source = ? AND lifetime = ? AND at < ?",
-            ((source, history, at - kept_for) for source, at in newest),
-        )
+        sql = "SELECT source, max(at) FROM seen WHERE lifetime = ? GROUP BY source HAVING count(*) > ?"
+        for source, newest in self._db.rows(sql, history, SPARED):
+            sql = "SELECT at FROM seen WHERE source = ? AND lifetime = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+            oldest_spared = self._db.value(sql, source, history, SPARED - 1) or 0
+            before = min(newest - retention - 7 * SEEN_AGAIN, oldest_spared)
+            self._db.run("DELETE FROM seen WHERE source = ? AND lifetime = ? AND at < ?", source, history, before)

@@ -95,7 +95,7 @@ def reroute(store: Store, plan: Plan, dormant: Iterable[Fingerprint], now: float
     absent = Matcher(dormant, plan.zone)
     for page in store.journal.undecided():
         for change in page:
-            cluster, clusters = change.clusters[0], plan.matcher.clusters(change.event)
+            cluster, clusters = change.clusters[0], plan.matcher.audience(change.event).clusters
             if cluster not in clusters and (clusters or not absent.clusters(change.event)):
                 store.journal.route([Change(change.id, change.event, clusters)], now)
                 store.decisions.discard(change.id, cluster)
@@ -104,8 +104,7 @@ def reroute(store: Store, plan: Plan, dormant: Iterable[Fingerprint], now: float
 def _catch_up(store: Store, matcher: Matcher, after: int, now: float) -> None:
     """The other modules of its cluster may have turned some of these down without it."""
     for page in store.journal.after(after):
-        changes = [
-            Change(id_, event, matcher.clusters(event)) for id_, event in page if not matcher.traits(event).momentary
-        ]
+        events = ((id_, event) for id_, event in page if not matcher.traits(event).momentary)
+        changes = [Change(id_, event, matcher.audience(event).clusters) for id_, event in events]
         store.journal.route(changes, now)
         store.decisions.reopen((change.id, cluster) for change in changes for cluster in change.clusters)

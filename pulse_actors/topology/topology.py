@@ -61,7 +61,8 @@ class Topology:
         self._supervisor = Supervisor(clock)
         self._post = self._supervisor.post
         self.health = self._supervisor.runtime.health
-        self.recorder = Recorder(access.store, access.now, partial(self._post, "retina"))
+        self.recorder = Recorder(access.store, access.now)
+        self.recorder.changes.subscribe(partial(self._post, "retina"))
         self._sinks: list[str] = []
         self._caught_up = threading.Event()
         self._has_started = False
@@ -214,7 +215,7 @@ class Topology:
             self._feed_undecided(name)
 
     def _on_changes(self, changes: list[Change]) -> None:
-        self._show(self._streams.events, (change.event for change in changes))
+        self._show(self._streams.events, (change.event for change in changes if not change.event.quiet))
         self._to_clusters(changes)
 
     def _to_clusters(self, changes: list[Change]) -> None:

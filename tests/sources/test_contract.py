@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from pulse_actors import InputError, PulseClient, RetryLater, SignalEvent, SourceActor, Traits
+from pulse_actors import PulseClient, RetryLater, SignalEvent, SourceActor, Traits
 from pulse_actors.sources.files import source as files
 from pulse_actors.testing import SourceTester
 from tests.support import JSONL, QUICK, module, until
@@ -316,12 +316,6 @@ def test_emit_refuses_what_the_daemon_could_not_record_or_read(home, bench):
     assert "nested at most" in home.run("emit", "desk", "-", input=deep, status=2).stderr
     home.run("emit", "desk", "c")
     assert [locations(wake.changes) for wake in bench().settle()] == [["c"]]
-
-
-def test_a_built_in_source_cannot_be_configured_as_a_table(home, bench):
-    home.configure('sources.files.type = "filesystem"\n' + DESK)
-    with pytest.raises(InputError, match=r"under a module's signal_priors\.filesystem"):
-        bench()
 
 
 def test_a_poll_that_runs_on_may_say_the_same_thing_again():

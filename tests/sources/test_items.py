@@ -9,7 +9,7 @@ from pulse_actors import SignalEvent, SourceActor, Traits
 from pulse_actors.store import Store
 from pulse_actors.store.database import Database
 from pulse_actors.store.schema import MIGRATIONS
-from pulse_actors.store.seen import Lifetime
+from pulse_actors.store.seen import SPARED, Lifetime
 from pulse_actors.testing import SourceTester
 from tests.sources.test_contract import DESK, listing, locations
 
@@ -81,15 +81,17 @@ def test_a_key_is_remembered_until_it_is_forgotten():
     assert answers == [False, True, False]
 
 
-def test_keys_age_only_while_their_source_sees_others():
+def test_keys_age_only_while_their_source_sees_many_others():
     with closing(Store(None)) as store:
-        for source in ("busy", "still"):
+        for source, count, at in (("busy", SPARED, 100 * DAY), ("still", SPARED, DAY), ("short", 1, 100 * DAY)):
             store.seen.add(source, b"old", 0, Lifetime.HISTORY)
+            with store.transaction():
+                for number in range(count):
+                    store.seen.add(source, b"%d" % number, at, Lifetime.HISTORY)
         store.seen.add("busy", b"lasting", 0, Lifetime.SCOPE)
-        store.seen.add("busy", b"new", 100 * DAY, Lifetime.HISTORY)
         store.seen.prune(90 * DAY)
-        keys = [("busy", b"old"), ("busy", b"lasting"), ("busy", b"new"), ("still", b"old")]
-        assert [store.seen.has(*key) for key in keys] == [False, True, True, True]
+        assert [source for source in ("busy", "still", "short") if not store.seen.has(source, b"old")] == ["busy"]
+        assert store.seen.has("busy", b"lasting")
 
 
 def test_an_upgrade_replays_nothing(home, bench):

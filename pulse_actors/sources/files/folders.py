@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from reactivex import Subject
 
-from pulse_actors.actors import Actor
+from pulse_actors.actors import Actor, Alarm
 from pulse_actors.actors.operators import Settled, settle
 from pulse_actors.sources.base import Recorder
 from pulse_actors.sources.files import digests, disk
@@ -25,6 +25,8 @@ from pulse_actors.sources.files.watchers import system_watcher
 from pulse_actors.store.files import Stat
 
 CHUNK = 500
+OUTAGE_LOOKS = 60.0
+"""An outage is measured between looks, so a folder that is away is noted this often."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class FoldersActor(Actor):
             )
             for path in sorted(spec.roots)
         }
+        self._outage_alarm = Alarm(context, self._note_outages)
         self._scanned: dict[str, float] = {}
         try:
             self._scan_all()
@@ -122,6 +125,18 @@ class FoldersActor(Actor):
         self._await(self._polled if root.polled else self._watched, paths)
         detail = root.trouble or ("polled" if root.polled else "")
         self.actor_context.health.report("root", root.path, "degraded" if root.trouble else "ok", detail)
+        self._note_look(root)
+
+    def _note_look(self, root: Root) -> None:
+        """A folder that stays away is an outage, as a source that keeps failing is."""
+        self._spec.recorder.store.sightings.note_look(root.path, self.actor_context.clock.now(), root.outage)
+        if root.outage:
+            self._outage_alarm.after(OUTAGE_LOOKS)
+
+    def _note_outages(self) -> None:
+        for root in self._roots.values():
+            if root.outage:
+                self._note_look(root)
 
     def _await(self, settling: Subject[Iterable[str]], paths: list[str]) -> None:
         """Look at these paths again once they are quiet."""

@@ -1,4 +1,4 @@
-"""The `signal_priors.filesystem` table."""
+"""The files that a module watches."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pydantic import AfterValidator, model_validator
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.options import Folder, Many
 from pulse_actors.paths import Pattern, compiled, excluding
-from pulse_actors.sources.prior import DeltaTypes, Fit, Prior
+from pulse_actors.sources.prior import DeltaTypes, Interest, Prior
 
 
 def _extension(written: str) -> str:
@@ -23,6 +23,7 @@ _Extensions = Many[Annotated[str, AfterValidator(_extension)]]
 
 
 class FilesystemPrior(Prior):
+    source: ClassVar[str] = "filesystem"
     traits: ClassVar[Traits] = Traits(noun="file", stateful=True, read_only=True, paths=True, learn_features=False)
 
     watch_directories: Many[Folder] = ()
@@ -44,18 +45,18 @@ class FilesystemPrior(Prior):
     def admits(self, event: SignalEvent, place: str) -> bool:
         return self._includes(event.location[len(place) :])
 
-    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Fit:
+    def fit(self, event: SignalEvent, place: str, module_id: str, active: bool) -> Interest:
         if event.delta_type not in self.delta_types:
-            return Fit.unasked(event)
+            return Interest.unasked(event)
         fit = self._fit_by_name(event.location)
         if (target := event.features.get("moved_to")) and self._wants(target, fit):
-            return Fit("irrelevant", "it has only moved between watched folders", asked=False)
+            return Interest("irrelevant", "it has only moved between watched folders", asked=False)
         return fit
 
     def watches(self, path: str) -> bool:
         return any(path.startswith(place) and self._includes(path[len(place) :]) for place in self.places())
 
-    def _wants(self, path: str, as_much_as: Fit) -> bool:
+    def _wants(self, path: str, as_much_as: Interest) -> bool:
         return self.watches(path) and self._fit_by_name(path).relevance in ("relevant", as_much_as.relevance)
 
     def _includes(self, relative: str) -> bool:
@@ -63,15 +64,15 @@ class FilesystemPrior(Prior):
             return False
         return self.include in ((), ("**",)) or compiled(self.include)(relative)
 
-    def _fit_by_name(self, path: str) -> Fit:
+    def _fit_by_name(self, path: str) -> Interest:
         name = path[path.rfind(os.sep) + 1 :].lower()
         dot = name.find(".")
         while dot >= 0:  # The longest extension comes first, so .tar.gz beats .gz.
             if (extension := name[dot:]) in self.relevant_extensions:
-                return Fit("relevant", f"{extension} is a relevant extension")
+                return Interest("relevant", f"{extension} is a relevant extension")
             if extension in self.irrelevant_extensions:
-                return Fit("irrelevant", f"{extension} is an irrelevant extension")
+                return Interest("irrelevant", f"{extension} is an irrelevant extension")
             dot = name.find(".", dot + 1)
         if self.relevant_extensions:
-            return Fit("unlisted", "its extension is not listed")
-        return Fit("relevant", "it is in a watched folder")
+            return Interest("unlisted", "its extension is not listed")
+        return Interest("relevant", "it is in a watched folder")

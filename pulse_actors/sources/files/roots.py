@@ -58,6 +58,13 @@ class Root:
             return f"{min(self._unmounted)} looks unmounted; if it has gone for good, list it under [retina] ignore"
         return self._unwatched
 
+    @property
+    def outage(self) -> str | None:
+        """Why no change in the folder, or in a disk below it, can be seen now."""
+        if isinstance(self._identity, str):
+            return self._identity
+        return self.trouble if self._unmounted or self.path in self._unreadable else None
+
     def is_available(self) -> bool:
         """Whether the folder that was scanned is still there. If not, a missing file is no deletion."""
         return not isinstance(self._identity, str) and self._identify() == self._identity

@@ -21,6 +21,7 @@ from pulse_actors.text import printable
 
 STALLED = 3.0
 """A folder counts as hung when one call to its file system has taken this many seconds."""
+_HUNG = "its file system does not answer"
 
 
 class FileSource(SourceActor):
@@ -89,7 +90,8 @@ class FileSource(SourceActor):
         for slot in self._isolated:
             if root := self._stalled_root(slot):
                 self._hung[slot] = root
-                self.actor_context.health.report("root", root, "degraded", "its file system does not answer")
+                self.actor_context.health.report("root", root, "degraded", _HUNG)
+                self.source_spec.recorder.store.sightings.note_look(root, self.clock.now(), _HUNG)
             elif self._hung.pop(slot, None):
                 slot.post(None)
 

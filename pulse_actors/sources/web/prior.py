@@ -1,4 +1,4 @@
-"""The `signal_priors.network` table."""
+"""The pages that a module watches."""
 
 import hashlib
 import re
@@ -78,7 +78,8 @@ class Endpoint(Options):
 
 
 class NetworkPrior(Prior):
-    traits: ClassVar[Traits] = Traits(noun="page", stateful=True, read_only=True, few_locations=True)
+    source: ClassVar[str] = "network"
+    traits: ClassVar[Traits] = Traits(noun="page", stateful=True, read_only=True, few_locations=True, alarm="up")
 
     endpoints: Many[Endpoint]
 
