@@ -8,7 +8,8 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from pulse_actors.errors import SecretError
-from pulse_actors.options import Options, Period, Secrets, variables_in
+from pulse_actors.options import Options, Period
+from pulse_actors.secrets import Secrets, variables_in
 from pulse_actors.text import printable
 from pulse_actors.transport import process
 

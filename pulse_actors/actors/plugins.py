@@ -19,8 +19,9 @@ from pydantic import SecretStr, create_model
 
 from pulse_actors.actors.actor import Actor
 from pulse_actors.errors import ConfigError, RetryLater, SecretError, SourceError
-from pulse_actors.options import M, Secrets, Supplier, parse
+from pulse_actors.options import M, parse
 from pulse_actors.options import Options as BaseOptions
+from pulse_actors.secrets import Secrets, Supplier
 from pulse_actors.text import describe, printable, suggestion
 
 O = TypeVar("O", covariant=True)  # noqa: E741, PLC0105

@@ -31,18 +31,20 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 )
 def run(config: Path, dry: bool) -> None:
     """Watch and wake, until SIGINT or SIGTERM."""
-    log_to_stderr()
+    formatter = log_to_stderr()
     for number in _SIGNALS:
         signal.signal(number, _interrupt)
     with contextlib.suppress(KeyboardInterrupt):
         wiring = None if dry else plan.verify(config)
         loaded = wiring.plan if wiring else plan.load(config)
+        formatter.zone = lambda: loaded.zone
         for warning in (wiring or Wiring(loaded, {}, {}, Additions())).warnings():
             log.warning("%s", warning)
-        logs = tuple(
-            Path(os.path.realpath(f"/dev/fd/{stream}")) for stream in (1, 2)
-        )  # they may be in a watched folder
+        # The log may be going to a file in a watched folder.
+        logs = tuple(Path(os.path.realpath(f"/dev/fd/{stream}")) for stream in (1, 2))
         with dry_run(loaded, logs) if dry else PulseRegistry(_plan=loaded, _unwatched=logs) as registry:
+            if registry:
+                formatter.zone = lambda: registry.zone
             _greet(loaded, ", ".join(wiring.sinks) if wiring else "the console only, in this dry run")
             while True:
                 time.sleep(2)
@@ -63,8 +65,8 @@ def _greet(loaded: Plan, sinks: str) -> None:
     watching = ", ".join([*places, *(count(number, noun) for noun, number in others.items() if number)]) or "0 folders"
     log.info("ready: watching %s for %s; wakes go to %s", watching, count(len(loaded.modules), "module"), sinks)
     for module in loaded.modules if folders else ():
-        files = module.signal_priors.filesystem
-        if files and folders[0] in module.folders and not (module.about or module.rules):  # or it might not wake
+        files = next((prior for prior in module.file_priors if folders[0] in prior.watch_directories), None)
+        if files and not (module.about or module.rules):  # or it might not wake
             example = os.path.join(folders[0], "example" + (files.relevant_extensions or (".txt",))[0])
             log.info("to see a wake, drop a file into %s, for one: echo hello > %s", folders[0], shlex.quote(example))
             return

@@ -19,7 +19,7 @@ from pulse_actors.notify.ledger import Ledger
 from pulse_actors.notify.messages import Message, compose
 from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.notify.sending import NotSent, send
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.store import Store
 from pulse_actors.store.marks import Request
 from pulse_actors.text import count

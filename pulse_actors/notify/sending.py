@@ -8,7 +8,7 @@ from typing import Any
 from pulse_actors.content.child import Child
 from pulse_actors.errors import PulseError
 from pulse_actors.notify.messages import Message
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.text import printable
 
 TIMEOUT = 30.0

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from pulse_actors import PulseClient
@@ -57,3 +59,10 @@ def test_a_check_that_prints_another_parts_secret_passes_it_to_nobody(home, benc
     assert "***" in finding.changes[0].text
     assert "refused ***" in outage.question
     assert b"hunter2" not in home.stored()
+
+
+def test_a_variable_of_the_session_is_no_secret(home, bench):
+    command = '["echo", "${HOME}"]'
+    home.configure(f'[[modules]]\nmodule_id = "m"\nsources = ["s"]\n[sources.s]\ntype = "command"\ncommand = {command}')
+    (wake,) = bench().settle()
+    assert wake.changes[0].text == os.environ["HOME"]
