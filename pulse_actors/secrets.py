@@ -56,10 +56,10 @@ class Secrets:
 
     def __init__(self, variables: Iterable[str] = (), suppliers: Mapping[str, Supplier] | None = None) -> None:
         self.suppliers = dict(suppliers or {})
-        self.withheld = frozenset(self.suppliers)
+        self.withheld: frozenset[str] = frozenset()
         """The variables that are secrets, which an agent doesn't inherit."""
         self._values: frozenset[str] = frozenset()
-        for name in (*variables, *self.suppliers):
+        for name in (*variables, *(self.suppliers.keys() & os.environ.keys())):
             self._note_variable(name)
 
     def expand(self, value: Any, now: float | None = None, abort: threading.Event | None = None) -> Any:
