@@ -107,7 +107,8 @@ class Maildir:
 class Dovecot:
     """Any user name logs in with PASSWORD, and has a Maildir of its own. Its certificate is for 127.0.0.1 only."""
 
-    def __init__(self, settings="", password=PASSWORD):
+    def __init__(self, settings="", password=PASSWORD, files=None):
+        """`settings` are further lines of its config, in which `{folder}` is the folder that holds the `files`."""
         self.folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
         self.port, self.tls_port, self.certificate = free_port(), free_port(), self.folder / "cert.pem"
         self._owner = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")
@@ -118,8 +119,10 @@ class Dovecot:
         subprocess.run(["openssl", *request.split(), *names.split()], cwd=self.folder, check=True, capture_output=True)
         owner = {"user": self._owner.pw_name, "group": grp.getgrgid(self._owner.pw_gid).gr_name}
         ports = {"port": self.port, "tls_port": self.tls_port}
+        settings = settings.format(folder=self.folder)
         config = CONFIG.format(folder=self.folder, password=password, settings=settings, **ports, **owner)
-        (self.folder / "conf").write_text(config)
+        for name, text in {"conf": config, **(files or {})}.items():
+            (self.folder / name).write_text(text)
         self._process = subprocess.Popen([PROGRAM, "-F", "-c", self.folder / "conf"], start_new_session=True)
         until(self._answers)
 
@@ -155,7 +158,8 @@ class Relay:
         self._target, self._sockets, self._frozen = port, [], set()
         self._listening = socket.create_server(("127.0.0.1", 0))
         self.port = self._listening.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
 
     def freeze(self):
         self._frozen = set(self._sockets)
@@ -167,16 +171,17 @@ class Relay:
         return self
 
     def __exit__(self, *_):
-        self._cut(self._listening, *self._sockets)
+        self._cut(self._listening)
+        self._accepting.join()
+        self._cut(*self._sockets)
         for each in (self._listening, *self._sockets):
             each.close()
 
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                client = self._listening.accept()[0]
-                server = socket.create_connection(("127.0.0.1", self._target))
-                self._sockets += client, server
+                self._sockets.append(client := self._listening.accept()[0])
+                self._sockets.append(server := socket.create_connection(("127.0.0.1", self._target)))
                 threading.Thread(target=self._pass, args=(client, server, True), daemon=True).start()
                 threading.Thread(target=self._pass, args=(server, client, False), daemon=True).start()
 

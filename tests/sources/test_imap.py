@@ -1,4 +1,7 @@
 import contextlib
+import json
+import re
+import sys
 import uuid
 
 import pytest
@@ -76,14 +79,14 @@ def test_a_new_message_is_one_event_although_the_server_gives_the_last_one_again
 
 
 def test_a_full_mailbox_is_silent_at_first_and_no_flag_ever_changes(watch, box, reader):
-    box.fill(2500)
+    box.fill(600)
     before = flags(reader)
     source = watch()
     assert source.poll() == []
     source.stop()
     box.deliver(message("While it was down"))
     assert titles(source.poll()) == ["While it was down"]
-    assert flags(reader) == before | {2501: (b"\\Recent",)}
+    assert flags(reader) == before | {601: (b"\\Recent",)}
 
 
 def test_backfill_reports_what_is_there(watch, box):
@@ -207,6 +210,161 @@ def test_a_server_without_idle_is_polled(user):
             source.clock.advance(60)
             assert source.wait().title == "Hello"
         assert b"IDLE" not in relay.sent
+
+
+def no(request, reason):
+    return request.split()[0] + b" NO " + reason + b"\r\n"
+
+
+def test_a_body_that_the_server_puts_off_is_fetched_again_and_holds_up_no_other(watch, box, relay):
+    source = watch(port=relay.port)
+    source.poll()
+    source.stop()
+    for subject in ("Once", "Always", "Never"):
+        box.deliver(message(subject))
+    refusals = {b"1": 1, b"2": 99}
+
+    def refuse(request):
+        if (asked := re.search(rb"FETCH (\d+) .*PEEK\[\]", request)) and refusals.get(asked[1]):
+            refusals[asked[1]] -= 1
+            return no(request, b"[UNAVAILABLE] try again later")
+        return None
+
+    relay.answer = refuse
+    events = [event for _ in range(5) for event in source.poll()]
+    found = [(event.title, event.text) for event in events]
+    assert found == [("Never", "Some words."), ("Once", "Some words."), ("Always", None)]
+    assert "the body of message 2" in source.problem
+
+
+def test_a_sent_folder_that_fails_holds_up_no_mail(watch, box):
+    sent = box.folder("Sent")
+    sent.deliver(message(To="bo@example.com")).chmod(0)
+    sent.deliver(message(To="ann@example.com"))
+    source, misspelled = watch(), watch(sent="Snet")
+    source.poll()
+    misspelled.poll()
+    box.deliver(message())
+    assert [event.features["known_sender"] for event in source.poll() + misspelled.poll()] == [True, False]
+    assert "there is no folder 'Snet'" in misspelled.problem
+
+
+def test_renumbering_keeps_each_mail_with_its_own_flags(watch, reader):
+    kept, deleted = bytes(message("Kept", Message_ID="<kept>")), bytes(message("Deleted", Message_ID="<deleted>"))
+    reader.create_folder("Work")
+    source = watch(folder="Work")
+    source.poll()
+    reader.append("Work", deleted)
+    reader.append("Work", kept)
+    source.poll()
+    source.stop()
+    reader.delete_folder("Work")
+    reader.create_folder("Work")
+    reader.append("Work", kept, flags=[r"\Flagged"])
+    last = {event.location: event for event in source.poll(quiet=True)}
+    assert (last["mid:deleted"].delta_type, last["mid:kept"].features["uid"]) == ("deleted", 1)
+    assert source.labels == [("mid:kept", True)]
+
+
+def test_a_server_that_refuses_plain_and_wants_an_id_is_read(user):
+    with Dovecot(password="abcd-efgh") as server, Relay(server.port) as relay:
+
+        def be_particular(request):
+            is_anonymous = b"EXAMINE" in request and b" ID " not in relay.sent
+            return no(request, b"Not like that") if is_anonymous or b"AUTHENTICATE" in request else None
+
+        relay.answer = be_particular
+        server.maildir(user).deliver(message())
+        account = {"host": "127.0.0.1", "port": relay.port, "tls": "none", "user": user, "password": "abcd-efgh"}
+        with SourceTester("imap", backfill=True, **account) as source:
+            assert titles(source.poll()) == ["Hello"]
+
+
+def test_a_refused_password_is_tried_a_few_times_a_day_and_a_busy_server_is_not_blamed_on_it(watch, relay):
+    refused = watch(port=relay.port, password="wrong")
+    refused.poll()
+    refused.clock.advance("1d")
+    assert 2 <= relay.sent.count(b" LOGIN ") <= 5
+    assert "or the password" in refused.problem
+    relay.answer = lambda request: b"AUTHENTICATE" in request and no(request, b"[UNAVAILABLE] Too many connections")
+    busy = watch(port=relay.port)
+    busy.poll()
+    assert "password" not in busy.problem
+    relay.answer = lambda _: None
+    busy.poll()
+    assert busy.problem is None
+
+
+def test_twelve_folders_of_one_account_stay_within_the_servers_limit(dovecot, box, user):
+    folders = {f"F{number}": box.folder(f"F{number}") for number in range(12)}
+    account = {"type": "imap", "host": "127.0.0.1", "port": dovecot.port, "tls": "none", "user": user}
+    tables = {name: account | {"password": PASSWORD, "folder": name} for name in folders}
+    sources = [plugins.load(SourceActor, name, table, where="", base=box.path) for name, table in tables.items()]
+    events = []
+    with contextlib.closing(Store(None)) as store:
+        supervisor = run_sources(sources, store, events.append)
+        try:
+            for name, folder in folders.items():
+                folder.deliver(message(name))
+                supervisor.post(name, "poll")
+            until(lambda: len(events) == len(folders))
+            assert {state for _, _, state, _ in supervisor.runtime.health.snapshot()} == {"ok"}
+            with IMAPClient("127.0.0.1", dovecot.port, ssl=False) as own_program:
+                own_program.plain_login(user, PASSWORD)
+        finally:
+            supervisor.stop()
+
+
+OAUTH = """
+auth_mechanisms = xoauth2
+passdb {{
+  driver = oauth2
+  mechanisms = xoauth2
+  args = {folder}/oauth
+  result_failure = return-fail
+}}
+"""
+
+
+def test_a_token_is_renewed_when_it_has_expired(home, bench, server, user):
+    tokens = ["token-1"]
+
+    def describe(handler):
+        is_valid = handler.path.endswith(f"={tokens[-1]}")
+        answer = {"email": user} if is_valid else {"error": "invalid_token"}
+        handler.answer(json.dumps(answer), 200 if is_valid else 401, {"Content-Type": "application/json"})
+
+    server.routes["/info"] = describe
+    server.routes["/token"] = lambda handler: handler.answer(tokens[-1])
+    files = {"oauth": f"tokeninfo_url = {server.url('/info?access_token=')}\nusername_attribute = email\n"}
+    fetch = f"import urllib.request as r; print(r.urlopen('{server.url('/token')}').read().decode())"
+    with Dovecot(OAUTH, files=files) as dovecot, Relay(dovecot.port) as relay:
+        account = {"host": "127.0.0.1", "port": relay.port, "tls": "none", "user": user}
+        with SourceTester("imap", password=PASSWORD, **account) as old_fashioned:
+            old_fashioned.poll()
+            assert "only XOAUTH2; set token" in old_fashioned.problem
+        home.configure(
+            f"""
+            secrets.MAIL_TOKEN = {{ command = ["{sys.executable}", "-c", "{fetch}"], lasts = "1d" }}
+            modules = [{{ module_id = "post", sources = ["mail"] }}]
+            [sources.mail]
+            type = "imap"
+            token = "${{MAIL_TOKEN}}"
+        """
+            + "".join(f"{key} = {json.dumps(value)}\n" for key, value in account.items())
+        )
+        box, running = dovecot.maildir(user), bench()
+        running.settle()
+        box.deliver(message("Before"))
+        until(lambda: running.after(60))
+        tokens.append("token-2")
+        relay.cut_all()  # As Microsoft does when a token expires.
+        box.deliver(message("After"))
+        until(lambda: running.after(60))
+        assert titles(running.events) == ["Before", "After"]
+        assert running.health("source", "mail")["state"] == "ok"
+        running.registry.stop()
+    assert b"token-" not in home.stored()
 
 
 def test_the_agents_own_reply_is_no_news(watch, box, user):

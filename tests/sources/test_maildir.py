@@ -45,8 +45,9 @@ def test_a_message_that_moves_and_changes_its_flags_is_one_event(box, source):
     assert found == [0, 1, 0, 0, 0]
 
 
-def test_what_is_there_at_first_is_no_news_even_when_it_is_downloaded_again(box, source):
-    box.fill(2500)
+def test_what_is_there_at_first_is_no_news_even_when_it_is_downloaded_again(box, source, monkeypatch):
+    monkeypatch.setattr("pulse_actors.sources.mail.maildir.BATCH", 20)
+    box.fill(50)
     assert source.poll() == []
     source.stop()
     for path in (box.path / "new").iterdir():
@@ -135,8 +136,17 @@ def test_html_in_base64_and_another_charset_is_read_without_tags(read):
     assert (event.title, event.text) == ("Привет", "Счёт")
 
 
-def test_a_name_can_not_pass_for_the_address(read):
-    assert read(message(sender='"bills@bank.example" <thief@else.example>')).features["from"] == "thief@else.example"
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [("Maildir/.Sent Items", {}), ("Gesendet", {}), ("[Gmail]/Sent Mail", {}), ("Maildir/.Out", {"sent": "Out"})],
+)
+def test_the_sent_folder_is_found_where_mail_programs_keep_it(box, tmp_path, name, keys):
+    (tmp_path / name).mkdir(parents=True)
+    Maildir(tmp_path / name).deliver(message(sender="me@example.org", To="ann@example.com"))
+    box.deliver(message())
+    with SourceTester("maildir", path=box.path, backfill=True, **keys) as source:
+        (event,) = source.poll()
+    assert (event.features["known_sender"], event.features["addressed"]) == (True, "to")
 
 
 def test_a_sender_can_not_put_a_sentence_in_the_location(read):

@@ -87,7 +87,7 @@ class MailSource(SourceActor):
         if not (event := self._reported(stored.mail)):
             return
         key = self._followed.get(event.location, {}).get(self.key_feature)
-        is_second_copy = key not in (None, stored.key) and folder.states([key]).get(key, True)
+        is_second_copy = key not in (None, stored.key) and folder.has(key)
         if not is_second_copy:
             self._update(event.location, None if stored.is_deleted else stored.state)
         if self._has_left_junk(stored.mail):

@@ -30,7 +30,7 @@ class Correspondence:
         mail = sent.mail
         if mail.is_automatic_reply:
             return []
-        recipients = mail.addresses("To", "Cc", "Bcc")
+        recipients = [address for address in mail.addresses("To", "Cc", "Bcc") if address != mail.sender.address]
         for address in recipients:
             if not self._remembers(f"wrote to {address}"):
                 self._first_written[address] = min(sent.arrived_at, self._first_written.get(address, sent.arrived_at))
@@ -53,7 +53,7 @@ class Correspondence:
     def features(self, mail: Mail, *, as_of: float | None = None) -> dict[str, Any]:
         """With `as_of`, a sender whom the owner first wrote to after that time is still a stranger."""
         sender = mail.sender.address
-        is_known = self._remembers(f"wrote to {sender}") and not self.is_mine(sender)
+        is_known = self._remembers(f"wrote to {sender}") and not is_among(sender, self._me)
         was_known = as_of is None or self._first_written.get(sender, 0) <= as_of
         return {
             "addressed": self._addressed(mail),

@@ -56,6 +56,8 @@ class Folder(Protocol):
     def with_text(self, stored: StoredMail) -> StoredMail:
         """The message with enough of its body for its text, if that can be read."""
 
+    def has(self, key: Key) -> bool: ...
+
     def states(self, keys: Collection[Key]) -> Mapping[Key, State | None]:
         """How the messages stand, or None for one that has gone. Those that can't have changed may be left out."""
 

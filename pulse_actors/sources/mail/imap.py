@@ -201,7 +201,7 @@ class ImapSource(MailSource):
             self.emit(remember=list(folder.identities(uids)), checkpoint=self._moved(unindexed=rest))
             self.poll_soon()
         elif not self._position.has_learned:
-            folders = {role: ImapFolder(self._session, name) for role, name in names.items()}
+            folders = {role: ImapFolder(self._session, name) for role, name in names.items() if role is not Role.SENT}
             if self.learn_some(folders | {Role.WATCHED: folder}):
                 self.emit(checkpoint=self._moved(has_learned=True))
 

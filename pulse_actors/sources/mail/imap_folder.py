@@ -81,6 +81,9 @@ class ImapFolder:
             return self.whole(stored.key, TEXT_BYTES if stored.mail.message_id else MAX_BYTES) or stored
         return stored
 
+    def has(self, key: int) -> bool:
+        return self.states([key])[key] is not None
+
     def states(self, keys: Collection[int]) -> dict[int, State | None]:
         states: dict[int, State | None] = dict.fromkeys(keys)
         uids = sorted(keys) if self.status.size else []

@@ -13,7 +13,7 @@ def invitation_lines(calendar: str) -> list[str]:
 
     found: dict[str, str] = {}
     components: list[str] = []
-    for line in Contentlines.from_ical(calendar):  # type: ignore[no-untyped-call]
+    for line in filter(None, Contentlines.from_ical(calendar)):  # type: ignore[no-untyped-call]
         with contextlib.suppress(ValueError, IndexError):
             name, parameters, value = line.parts()
             name = name.upper()

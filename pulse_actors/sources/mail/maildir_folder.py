@@ -110,6 +110,9 @@ class MaildirFolder:
     def with_text(self, stored: StoredMail) -> StoredMail:
         return self.read(stored.key) or stored
 
+    def has(self, key: str) -> bool:
+        return os.path.exists(key)
+
     def states(self, keys: Collection[str]) -> dict[str, State | None]:
         touched = self._touched
         names = {key: lasting_name(key) for key in keys}
