@@ -3,7 +3,9 @@
 from pulse_actors.actors.actor import Actor, Alarm, Context
 from pulse_actors.actors.clock import Clock, SystemClock
 from pulse_actors.actors.health import Health
-from pulse_actors.actors.slot import Child, Slot
+from pulse_actors.actors.slot import ChildSpec, Slot
 from pulse_actors.actors.supervisor import Supervisor
 
-__all__ = ["Actor", "Alarm", "Child", "Clock", "Context", "Health", "Slot", "Supervisor", "SystemClock"]
+Child = ChildSpec
+
+__all__ = ["Actor", "Alarm", "Child", "ChildSpec", "Clock", "Context", "Health", "Slot", "Supervisor", "SystemClock"]

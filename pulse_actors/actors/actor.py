@@ -75,9 +75,13 @@ class Context:
         timer.disposable = clock.call_later(max(delay, 0), lambda: self.call(run))
         return handle
 
-    def poll(self, period: float, action: Callable[[], object]) -> None:
-        """Run `action` every `period` real seconds, whatever the topology's clock: it looks at the outside world."""
+    def poll(self, period: float, action: Callable[[], object], *, when: Callable[[], object] | None = None) -> None:
+        """Run `action` every `period` real seconds, whatever the topology's clock: it looks at the outside world.
 
+        The actor is woken only `when` that is true or raises. It runs on a thread that all actors share, so it must be
+        quick and change nothing.
+        """
+        beat = self.slot.runtime.beat
         idle = threading.Lock()  # a busy actor is asked once, however many periods pass
 
         def run() -> None:
@@ -85,10 +89,14 @@ class Context:
             action()
 
         def ask() -> None:
-            if idle.acquire(blocking=False):
-                self.call(run)
+            if idle.locked() or (when and not _holds(when)):
+                return
+            if when:
+                beat.note_news()
+            idle.acquire()
+            self.call(run)
 
-        self._timers.add(self.slot.runtime.beat.every(period, ask))
+        self._timers.add(beat.every(period, ask))
 
     def spawn(self, work: Callable[[], _State], then: Callable[[_State], object]) -> threading.Thread:
         """Run blocking `work` on a thread of its own, and `then` with its result on the actor's.
@@ -131,6 +139,13 @@ class Context:
             timer.dispose()
         settling = self.slot.runtime.settling
         settling.difference_update([timer for timer in list(settling) if timer[0] is self])
+
+
+def _holds(condition: Callable[[], object]) -> bool:
+    try:
+        return bool(condition())
+    except Exception:  # The actor will run into it too, and can report it.
+        return True
 
 
 class Alarm:

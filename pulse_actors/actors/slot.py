@@ -27,7 +27,7 @@ BUDGET = 10
 
 
 @dataclass(frozen=True)
-class Child:
+class ChildSpec:
     """An actor as data. When a new plan gives a different one, the slot's instance is replaced."""
 
     actor: type[Actor]
@@ -38,7 +38,7 @@ class Child:
 
 
 class Slot:
-    def __init__(self, name: str, child: Child, runtime: Runtime) -> None:
+    def __init__(self, name: str, child: ChildSpec, runtime: Runtime) -> None:
         self.name = name
         self.child = child
         self.runtime = runtime
@@ -93,7 +93,7 @@ class Slot:
                 return
             self._nudge(self._context)
 
-    def replace(self, child: Child) -> None:
+    def replace(self, child: ChildSpec) -> None:
         """Let the instance finish its current message, then start `child` on the same mailbox."""
         with self._lock:
             self.child = child

@@ -8,7 +8,7 @@ from functools import partial
 
 from pulse_actors.actors.clock import Clock, SteppedClock
 from pulse_actors.actors.runtime import Runtime
-from pulse_actors.actors.slot import Child, Slot
+from pulse_actors.actors.slot import ChildSpec, Slot
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Supervisor:
 
     def apply(
         self,
-        children: Mapping[str, Child],
+        children: Mapping[str, ChildSpec],
         wire: Callable[[Slot], None] = lambda _: None,
         begun: Callable[[Slot], None] = lambda _: None,
     ) -> None:

@@ -6,6 +6,7 @@ from pulse_actors.client.access import Access
 from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
+from pulse_actors.sources.intake import item_key
 
 
 def event_at(
@@ -36,6 +37,19 @@ def why_unwatched(plan: Plan, event: SignalEvent) -> str | None:
     if plan.matcher.clusters(event) or (traits.momentary and not source):  # A pulse needs no module.
         return None
     return "the modules on its folder leave it out, by include or exclude" if traits.paths else "no module watches it"
+
+
+def why_unseen(access: Access, plan: Plan, location: str | os.PathLike[str]) -> str | None:
+    """What to say of a location with no event in the journal, if it is or may be an item of a listed source."""
+    given = os.fspath(location)
+    if source := access.store.seen.source_of(item_key(given)):
+        return f"{source} knows it already, so it is no news"
+    sources = sorted({name for module in plan.modules for name in module.custom_sources})
+    is_path = os.path.isabs(given) or os.path.lexists(given)
+    if not sources or is_path or plan.matcher.clusters(_example(access, plan, given)):
+        return None
+    either = " or ".join(sources)
+    return f"no change has been seen here; if it is an item of {either}, it was skipped as known or is yet to be listed"
 
 
 def _example(access: Access, plan: Plan, given: str) -> SignalEvent:

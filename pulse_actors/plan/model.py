@@ -18,12 +18,13 @@ from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.limits import DAY, Limits, PrefrontalOptions
 from pulse_actors.messages import Traits
 from pulse_actors.notify.options import NotifyOptions
-from pulse_actors.options import Secrets, absolute, variables_in
+from pulse_actors.options import absolute
 from pulse_actors.paths import is_under
 from pulse_actors.plan.tables import TablePrior
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.standalone import built_in_source
 from pulse_actors.secret_programs import SecretOptions, SecretProgram, secret_program
+from pulse_actors.secrets import Secrets, variables_in
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.files.prior import FilesystemPrior
 from pulse_actors.sources.memory import MemoryPrior

@@ -10,8 +10,8 @@ from reactivex import Subject
 from pulse_actors.fingerprints import Matcher
 from pulse_actors.fingerprints.rules import PREVIOUS
 from pulse_actors.messages import Change, SignalEvent
-from pulse_actors.options import Secrets
 from pulse_actors.retina.numbers import with_previous_numbers
+from pulse_actors.secrets import Secrets
 from pulse_actors.sources import intake
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
@@ -35,6 +35,8 @@ class Recorder:
         """Those of the whole config."""
         self.changes: Subject[list[Change]] = Subject()
         """The new changes, once they are committed. They come on their source's thread, so a subscriber only posts."""
+        self.labelled: Subject[Sequence[tuple[SignalEvent, bool]]] = Subject()
+        """The labels that sources have given, likewise."""
         self._now = now
         if announce:
             self.changes.subscribe(announce)
@@ -67,7 +69,7 @@ class Recorder:
     def has_seen(self, observation: Observation) -> bool:
         return bool(observation.key and self.store.seen.has(observation.event.source, observation.key))
 
-    def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None:
+    def label(self, verdicts: Sequence[tuple[SignalEvent, bool]]) -> None:
         """Label the latest news at each event's location. An item that was never news is journaled quietly for that."""
         journal, now = self.store.journal, self._now()
         with self.store.transaction(durable=True):
@@ -76,6 +78,8 @@ class Recorder:
                     (event_id,) = journal.append([Observation(replace(event, quiet=True))], now)
                 keys = [(event_id, cluster) for cluster in self.matcher.clusters(event)]
                 self.store.labels.give(keys, Label("behaviour", useful, 1.0, now))
+        if verdicts:
+            self.labelled.on_next(verdicts)
 
     def pass_on(self, event: SignalEvent) -> None:
         """Announce an event that is not worth keeping unless it leads to a wake."""

@@ -3,18 +3,19 @@
 import os
 import queue
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-from pulse_actors.actors import Child, Clock, Supervisor, plugins
+from pulse_actors.actors import ChildSpec, Clock, Supervisor, plugins
 from pulse_actors.actors.plugins import Plugin
 from pulse_actors.fingerprints import Matcher
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.messages import Change, SignalEvent
-from pulse_actors.options import Secrets, absolute
+from pulse_actors.options import absolute
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.recorder import Recorder
+from pulse_actors.secrets import Secrets
 from pulse_actors.sources.base import SourceActor, SourceSpec
 from pulse_actors.store import Store
 
@@ -28,7 +29,7 @@ def run_sources(
     wait: bool = True,
     sample: int | None = None,
     matcher: Matcher | None = None,
-    labelled: Callable[[tuple[str, bool]], object] = lambda _: None,
+    labelled: Callable[[Sequence[tuple[SignalEvent, bool]]], None] = lambda _: None,
 ) -> Supervisor:
     """Start the sources with no layer behind them, and `wait` for the first poll of each."""
 
@@ -37,20 +38,15 @@ def run_sources(
             if not change.event.quiet:
                 receive(change.event)
 
-    class Standalone(Recorder):
-        def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None:
-            for event, useful in verdicts:
-                super().label([(event, useful)])
-                labelled((event.location, useful))
-
     supervisor = Supervisor(clock)
-    recorder = Standalone(store, supervisor.runtime.clock.now)
+    recorder = Recorder(store, supervisor.runtime.clock.now)
     recorder.changes.subscribe(announce)
+    recorder.labelled.subscribe(labelled)
     recorder.matcher = matcher or recorder.matcher
     specs = [SourceSpec(source, recorder, sample=sample) for source in sources]
     for spec in specs:
         recorder.secrets.include(spec.plugin.secrets)
-    supervisor.apply({spec.plugin.name: Child(spec.plugin.actor, spec, may_hang=not wait) for spec in specs})
+    supervisor.apply({spec.plugin.name: ChildSpec(spec.plugin.actor, spec, may_hang=not wait) for spec in specs})
     return supervisor
 
 

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import threading
-from collections.abc import AsyncIterable, Awaitable, Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,8 @@ from pulse_actors.backoff import backoff
 from pulse_actors.errors import InputError, RetryLater, SecretError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.options import Period, Secrets
+from pulse_actors.options import Period
+from pulse_actors.secrets import Secrets
 from pulse_actors.sources import intake
 from pulse_actors.sources.progress import Progress, Setup, hash_of_options
 from pulse_actors.sources.status import SourceStatus
@@ -48,7 +49,7 @@ class Recorder(Protocol):
 
     def has_seen(self, observation: Observation) -> bool: ...
 
-    def label(self, verdicts: Iterable[tuple[SignalEvent, bool]]) -> None: ...
+    def label(self, verdicts: Sequence[tuple[SignalEvent, bool]]) -> None: ...
 
     def pass_on(self, event: SignalEvent) -> None: ...
 

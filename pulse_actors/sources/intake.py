@@ -9,7 +9,7 @@ from typing import Any
 from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.events import MAX_EVENT_BYTES, MAX_TEXT
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.store.journal import Observation
 
 _IDENTIFYING = ("source", "location", "delta_type", "magnitude", "timestamp", "features", "title", "text", "version")

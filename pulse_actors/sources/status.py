@@ -5,7 +5,7 @@ from reactivex.disposable import SerialDisposable
 
 from pulse_actors.actors.actor import Context
 from pulse_actors.limits import DAY
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.store.sightings import Sightings
 from pulse_actors.text import printable, span
 

@@ -56,6 +56,9 @@ class Requests:
         )
         return [Request(id_, kind, at, json.loads(body)) for id_, kind, at, body in rows]
 
+    def kinds(self) -> set[str]:
+        return {kind for (kind,) in self._db.rows("SELECT DISTINCT kind FROM requests")}
+
     def done(self, request: Request) -> None:
         self._db.run("DELETE FROM requests WHERE id = ?", request.id)
 

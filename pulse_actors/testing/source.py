@@ -1,6 +1,7 @@
 """Runs one source by itself, for a test."""
 
 import queue
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,7 +51,10 @@ class SourceTester:
         return self._events.get(timeout=timeout)
 
     def _start(self) -> Supervisor:
-        return run_sources([self._plugin], self._store, self._events.put, self.clock, labelled=self.labels.append)
+        return run_sources([self._plugin], self._store, self._events.put, self.clock, labelled=self._note_labels)
+
+    def _note_labels(self, verdicts: Sequence[tuple[SignalEvent, bool]]) -> None:
+        self.labels += ((event.location, useful) for event, useful in verdicts)
 
     @property
     def checkpoint(self) -> Any:

@@ -50,10 +50,10 @@ class HousekeeperActor(Actor):
         self._reloading: threading.Thread | None = None
         self._awake_since = context.clock.now(), context.clock.monotonic()
         self._keep_noting_uptime()
-        context.poll(PERIOD, self._look)
+        context.poll(PERIOD, self._look, when=self._has_news)
         note_full(spec.access.plan.state_dir, not context.health.is_ok(*DISK))
-        context.poll(1, self._check_room)
-        context.poll(5, self._check_presence)
+        context.poll(1, self._check_room, when=lambda: not context.health.is_ok(*DISK))
+        context.poll(5, self._check_presence, when=spec.access.check_present)
         context.call_later(60, self._prune)
 
     def on_mail(self, message: object) -> None:
@@ -65,6 +65,18 @@ class HousekeeperActor(Actor):
         self._note_uptime()
         if self._reloading:
             self._reloading.join(1)
+
+    def _has_news(self) -> bool:
+        context = self.actor_context
+        return (
+            self._version != self._store.outside_version()
+            or self._health_version != context.health.version
+            or abs(context.clock.now() - context.clock.monotonic() - self._offset) > JUMP
+            or (bool(self._spec.reload) and not self._read == self._last_seen == self._stamps())
+        )
+
+    def _stamps(self) -> Stamps:
+        return {path: stamp(path) for path in self._read}
 
     def _look(self) -> None:
         self._check_clock()
@@ -111,7 +123,7 @@ class HousekeeperActor(Actor):
 
     def _check_config(self) -> None:
         """An edit is read once it has stood for a period, so that half a save never is."""
-        before, self._last_seen = self._last_seen, {path: stamp(path) for path in self._read}
+        before, self._last_seen = self._last_seen, self._stamps()
         if self._spec.reload and not self._reloading and before == self._last_seen != self._read:
             self._reloading = self.actor_context.spawn(self._spec.reload, self._reloaded)
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pulse_actors.actors import Child, Clock, Slot, Supervisor
+from pulse_actors.actors import ChildSpec, Clock, Slot, Supervisor
 from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
 from pulse_actors.client import outcomes
 from pulse_actors.client.access import Access
@@ -22,6 +22,7 @@ from pulse_actors.learning.actor import LearningActor, LearningSpec
 from pulse_actors.learning.lstm_actor import LstmActor, LstmSpec
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
 from pulse_actors.messages import Change, Outcome, RelevanceScore
+from pulse_actors.notify import replies
 from pulse_actors.notify.actor import NotifyActor, NotifySpec
 from pulse_actors.plan import Wiring, watching
 from pulse_actors.plan.model import Stamps
@@ -33,6 +34,7 @@ from pulse_actors.retina.recorder import Recorder
 from pulse_actors.retina.silence import SilenceActor, SilenceSpec
 from pulse_actors.sinks.base import SinkSpec
 from pulse_actors.sources.base import SourceSpec
+from pulse_actors.store.decisions import PULSES
 from pulse_actors.store.waiting import NOWHERE, UNROUTED
 from pulse_actors.topology import membership
 from pulse_actors.topology.housekeeper import HousekeeperActor, HousekeeperSpec, News
@@ -46,6 +48,15 @@ T = TypeVar("T")
 MAX_OBSERVER_BACKLOG = 10_000
 FIRST_LOOK = 3.0
 """How many seconds a start waits for the sources under `[sources]` to have looked once."""
+_TAKERS = {
+    "event": "retina",
+    "memory": "source/memory",
+    "labels": "learning",
+    "reset": "learning",
+    "wake_again": "learning",
+    replies.REQUEST: "notify",
+}
+"""The actor that carries out each kind of request. The housekeeper finds its own."""
 
 
 class Topology:
@@ -63,6 +74,7 @@ class Topology:
         self.health = self._supervisor.runtime.health
         self.recorder = Recorder(access.store, access.now)
         self.recorder.changes.subscribe(partial(self._post, "retina"))
+        self.recorder.labelled.subscribe(lambda _: self._post("learning", None))
         self._sinks: list[str] = []
         self._caught_up = threading.Event()
         self._has_started = False
@@ -155,42 +167,46 @@ class Topology:
         keys = {"turn", "max_attempts", "excerpt"}
         marks.put("queues", "", {queue.name: queue.options.model_dump(include=keys) for queue in queues})
 
-    def _children(self, wiring: Wiring, dormant: list[Fingerprint]) -> dict[str, Child]:
+    def _children(self, wiring: Wiring, dormant: list[Fingerprint]) -> dict[str, ChildSpec]:
         """In starting order: from the sinks back to the sources."""
         plan, access, recorder = wiring.plan, self.access, self.recorder
         sinks = {**wiring.sinks, **wiring.added.listeners}
         routes = self._routes(wiring)
 
-        children = {"observers": Child(ObserversActor, may_hang=True)}
+        children = {"observers": ChildSpec(ObserversActor, may_hang=True)}
         if plan.notify.urls:
             notify = NotifySpec(plan.notify, plan.secrets, plan.limits, self._store, access.book)
-            children["notify"] = Child(NotifyActor, notify, may_hang=True)
+            children["notify"] = ChildSpec(NotifyActor, notify, may_hang=True)
         for name, sink in sinks.items():
             sink_spec = SinkSpec(sink, self._store, self._policy, self._report, plan.state_dir, self._watched)
-            children[f"sink/{name}"] = Child(sink.actor, sink_spec, True)
+            children[f"sink/{name}"] = ChildSpec(sink.actor, sink_spec, True)
         if not sinks:
-            children["sink/(none yet)"] = Child(StandIn, StandInSpec(self._store, UNROUTED, self._policy))
+            children["sink/(none yet)"] = ChildSpec(StandIn, StandInSpec(self._store, UNROUTED, self._policy))
         if any(cluster.sinks_of(module) == () for cluster in plan.clusters for module in cluster.modules):
-            children["sink/(nowhere)"] = Child(StandIn, StandInSpec(self._store, NOWHERE, self._policy))
-        children["prefrontal"] = Child(PrefrontalActor, PrefrontalSpec(self._store, routes), set_aside=self._set_aside)
+            children["sink/(nowhere)"] = ChildSpec(StandIn, StandInSpec(self._store, NOWHERE, self._policy))
+        children["prefrontal"] = ChildSpec(
+            PrefrontalActor, PrefrontalSpec(self._store, routes), set_aside=self._set_aside
+        )
         for cluster in plan.clusters:
             spec = ClusterSpec(cluster, self._store, access.training, self._caught_up)
-            children[f"cluster/{cluster.name}"] = Child(ClusterActor, spec, set_aside=self._set_aside)
-        children["trainer"] = Child(LstmActor, LstmSpec(plan.clusters, access.training, access.training_path))
+            children[f"cluster/{cluster.name}"] = ChildSpec(ClusterActor, spec, set_aside=self._set_aside)
+        children["trainer"] = ChildSpec(LstmActor, LstmSpec(plan.clusters, access.training, access.training_path))
         learning = LearningSpec(plan.clusters, self._store, access.training, self._caught_up)
-        children["learning"] = Child(LearningActor, learning)
-        children["autonomic"] = Child(AutonomicActor, AutonomicSpec(access.book, access.record_alert, self._unwatch))
-        children["retina"] = Child(RetinaActor, recorder)
+        children["learning"] = ChildSpec(LearningActor, learning)
+        children["autonomic"] = ChildSpec(
+            AutonomicActor, AutonomicSpec(access.book, access.record_alert, self._unwatch)
+        )
+        children["retina"] = ChildSpec(RetinaActor, recorder)
         kept = frozenset(folder for module in dormant for folder in module.folders) - plan.roots
         for name, source in replace(plan, dormant_roots=kept).built_in_sources.items():
-            children[f"source/{name}"] = Child(source.actor, SourceSpec(source, recorder, listed=False))
+            children[f"source/{name}"] = ChildSpec(source.actor, SourceSpec(source, recorder, listed=False))
         for name, source in wiring.sources.items():
-            children[f"source/{name}"] = Child(source.actor, SourceSpec(source, recorder), may_hang=True)
+            children[f"source/{name}"] = ChildSpec(source.actor, SourceSpec(source, recorder), may_hang=True)
         watched, expected = watching.watched(plan), watching.expectations(plan)
         if expected or watched.keys() - plan.built_in_sources.keys():
             silence = SilenceSpec(self._store, watched, expected, plan.retina.max_outage, access.record_alert)
-            children["silence"] = Child(SilenceActor, silence)
-        children["housekeeper"] = Child(HousekeeperActor, HousekeeperSpec(access, self._reload))
+            children["silence"] = ChildSpec(SilenceActor, silence)
+        children["housekeeper"] = ChildSpec(HousekeeperActor, HousekeeperSpec(access, self._reload))
         return children
 
     def _wire(self, slot: Slot) -> None:
@@ -244,7 +260,7 @@ class Topology:
             self._show(self._streams.decisions, [wake.question.to_decision() for wake in wakes if wake])
 
     def _on_sink_news(self, _: None) -> None:
-        self._post("prefrontal", None)  # A failing sink may have left a notice for the others.
+        self._pass_on_work()  # A failing sink may have left a notice for the others.
         self._post("notify", None)
         self._show_wakes()
         self._streams.claimable.publish([None])
@@ -261,13 +277,22 @@ class Topology:
                     self.health.forget(kind, name)
             self._feed_undecided()
             return
-        for name in ("retina", "source/memory", "learning", "prefrontal", "autonomic", "notify"):
-            self._post(name, None)
+        self._pass_on_work()
+        self._post("autonomic", None)
+        self._post("notify", None)
         self._nudge("sink/")
         self._show_wakes()
         if news is News.CLOCK_JUMPED:
+            self._post("prefrontal", None)
             self._post("silence", None)
             self._nudge("source/")
+
+    def _pass_on_work(self) -> None:
+        """Wake the actors for which something has been left in the store, and no others."""
+        for kind in self._store.requests.kinds() & _TAKERS.keys():
+            self._post(_TAKERS[kind], None)
+        if self._store.decisions.batches(PULSES):
+            self._post("prefrontal", None)
 
     def _nudge(self, prefix: str) -> None:
         for name, slot in self._supervisor.slots.items():
@@ -303,4 +328,5 @@ class Topology:
 
     def _report(self, wake_id: str, outcome: Outcome, sink: str) -> None:
         outcomes.record_outcome(self.access, wake_id, outcome, sink)
-        self.poke()
+        self._pass_on_work()
+        self._post(f"sink/{sink}", None)  # Its turn may have ended.

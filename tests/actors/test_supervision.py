@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from pulse_actors import StoreError
-from pulse_actors.actors import Actor, Child, Supervisor, slot
+from pulse_actors.actors import Actor, ChildSpec, Supervisor, slot
 from tests.support import until
 
 
@@ -36,7 +36,7 @@ def health(supervisor):
 def test_the_one_item_that_crashes_an_actor_is_set_aside(supervisor):
     handled, aside = [], []
     spec = (list, lambda item: sys.exit("poison") if item == "b" else handled.append(item))
-    supervisor.apply({"x": Child(Scripted, spec, set_aside=lambda *arguments: aside.append(arguments))})
+    supervisor.apply({"x": ChildSpec(Scripted, spec, set_aside=lambda *arguments: aside.append(arguments))})
     supervisor.post("x", ["b", "a"])
     supervisor.post("x", ["c"])
     assert supervisor.runtime.activity.wait_idle(60)
@@ -54,7 +54,7 @@ def test_a_failing_store_is_never_the_messages_fault(supervisor):
         if len(tries) <= slot.TRIES + 1:
             raise StoreError("the disk is full")
 
-    supervisor.apply({"x": Child(Scripted, (list, each))})
+    supervisor.apply({"x": ChildSpec(Scripted, (list, each))})
     supervisor.post("x", ["a"])
     assert supervisor.runtime.activity.wait_idle(60)
     assert len(tries) == slot.TRIES + 2
@@ -64,17 +64,17 @@ def test_a_failing_store_is_never_the_messages_fault(supervisor):
 def test_one_that_cannot_begin_is_down_and_keeps_its_mail(supervisor, monkeypatch):
     monkeypatch.setattr(slot, "BUDGET", 2)
     handled = []
-    supervisor.apply({"x": Child(Scripted, (lambda: 1 / 0, handled.append))})
+    supervisor.apply({"x": ChildSpec(Scripted, (lambda: 1 / 0, handled.append))})
     supervisor.post("x", ["a"])
     until(lambda: health(supervisor)["actor"][0] == "down")
     assert "ZeroDivisionError" in health(supervisor)["actor"][1]
-    supervisor.apply({"x": Child(Scripted, (list, handled.append))})
+    supervisor.apply({"x": ChildSpec(Scripted, (list, handled.append))})
     assert until(lambda: handled) == ["a"]
 
 
 def test_only_a_changed_child_is_restarted(supervisor):
     begun = []
-    children = {name: Child(Scripted, (lambda name=name: begun.append(name), print)) for name in "ab"}
+    children = {name: ChildSpec(Scripted, (lambda name=name: begun.append(name), print)) for name in "ab"}
     supervisor.apply(children)
-    supervisor.apply(children | {"b": Child(Scripted, (lambda: begun.append("new b"), print))})
+    supervisor.apply(children | {"b": ChildSpec(Scripted, (lambda: begun.append("new b"), print))})
     assert begun == ["a", "b", "new b"]

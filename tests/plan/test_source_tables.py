@@ -67,7 +67,8 @@ def test_a_page_is_declared_like_any_source(home, bench, server):
     assert started.settle() == []
     server.routes["/"] = page("<p>It costs 249.</p><b>2</b>")
     (wake,) = started.after("6m")
-    assert (wake.kind, wake.changes[0].features["value"]) == ("urgent", 249)
+    assert wake.changes[0].features["value"] == 249
+    assert started.registry.why(server.url())["verdicts"][0]["reason"].startswith("rule 1 of m says urgent")
 
 
 def test_a_host_adds_a_folder_like_any_source(home, bench):

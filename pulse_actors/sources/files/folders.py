@@ -79,7 +79,7 @@ class FoldersActor(Actor):
             self._watcher.close()
             raise
         context.poll(options.rescan, self._scan_all)
-        context.poll(1, self._check_roots)
+        context.poll(2, self._check_roots)
 
     def on_mail(self, message: object) -> None:
         self._watcher.flush()  # A hint that came after the scan would start its file's wait again.

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pulse_actors.actors import Child, Slot
+from pulse_actors.actors import ChildSpec, Slot
 from pulse_actors.messages import SignalEvent, file_event
 from pulse_actors.paths import is_under
 from pulse_actors.sources.base import Sampling, SourceActor
@@ -47,7 +47,7 @@ class FileSource(SourceActor):
         self._is_fresh = True
         while not (self._shared.tried.wait(0.05) or self.stopping.is_set()):
             self._check()
-        self.actor_context.poll(2, self._check)
+        self.actor_context.poll(2, self._check, when=self._may_have_stalled)
 
     def poll(self) -> None:
         if not self._is_fresh:
@@ -76,9 +76,14 @@ class FileSource(SourceActor):
             options.dormant,
             options.read,
         )
-        slot = Slot(f"source/{self.name}/{name}", Child(FoldersActor, spec, may_hang), self.actor_context.slot.runtime)
+        slot = Slot(
+            f"source/{self.name}/{name}", ChildSpec(FoldersActor, spec, may_hang), self.actor_context.slot.runtime
+        )
         slot.start()
         return slot
+
+    def _may_have_stalled(self) -> bool:
+        return bool(self._hung) or any(map(self._stalled_root, (self._shared, *self._isolated)))
 
     def _check(self) -> None:
         """A thread can't be taken out of a system call, so the actor that is stuck is left behind and replaced."""

@@ -11,7 +11,7 @@ from pulse_actors.content import pages
 from pulse_actors.content.child import Child, Unreadable
 from pulse_actors.content.pages import PageReading, View
 from pulse_actors.errors import SecretError
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.sources import download
 from pulse_actors.sources.download import conditions_from
 from pulse_actors.sources.web.prior import Endpoint
