@@ -91,14 +91,14 @@ class CommandSource(ListSource):
         has_failed = finished.status != 0 and bool(finished.stderr.strip() or (finished.status > 1 and not output))
         if has_failed and not output:
             raise SourceError(self._fate(finished))
-        if has_failed:  # It has findings too, so it goes on being run at its interval.
-            self.warn(self._fate(finished))
         if self.options.list_keys or (self.options.output == "json" and _ARRAY.match(output)):
             self._report_list(output, failure=self._fate(finished) if has_failed else "")
         elif self.options.output == "whole":
             self._compare(_lines(finished.stdout))
         else:
             self._report_lines(_lines(finished.stdout), has_failed=has_failed)
+        if has_failed:  # It has findings too, so it goes on being run at its interval.
+            self.warn(self._fate(finished))
 
     def _run(self) -> process.Finished:
         options = self.options
@@ -127,7 +127,7 @@ class CommandSource(ListSource):
                 raise SourceError(failure or f"its output is not JSON: {error}") from None
             recognised = recognise_in_json([item_from(value, options) for value in values], self.remembers)
             self.report(recognised, Extent.PART if failure else Extent.ALL, progress | self.pointer_trouble(values))
-        self.warn(failure or self.checkpoint["warning"])
+        self.warn(self.checkpoint["warning"])
 
     def _values_in(self, output: str) -> list[Any]:
         """The output may be several lists, one for each page, or the items themselves, one after another."""

@@ -165,8 +165,8 @@ def test_a_date_is_evidence_but_never_the_only_test(source, look, before, after,
     ids=lambda value: value[:20],
 )
 def test_one_malformed_item_is_read_as_far_as_it_can_be_and_the_rest_arrive(source, look, written, title, encoding):
-    body = rss(item("c"), item("b", title=written), item("a")).encode(encoding)
-    first, odd, last = look(source(backfill=True), body)
+    body = rss(item("c"), item("b", title=written), item("a")).replace("?>", f' encoding="{encoding}"?>', 1)
+    first, odd, last = look(source(backfill=True), body.encode(encoding))
     assert (first, odd[: len(title)], last) == ("a", title, "c")
 
 

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice, pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from xml.sax import SAXException
 
 import webencodings
 
-from pulse_actors.content.html import html_to_text
+from pulse_actors.content.html import html_to_text, with_valid_references
 from pulse_actors.content.pointers import load_json
 from pulse_actors.errors import SourceError
 from pulse_actors.sources.lists.items import (
@@ -29,8 +30,8 @@ from pulse_actors.sources.lists.items import (
 MAX_TAGS = 20
 
 _ENTRY = re.compile(rb"<(?:atom:)?(?:item|entry)[\s>/]")
+_ROOT = re.compile(rb"<(?:\w+:)?(?:rss|feed|RDF)\b[^<>]{0,5000}>")
 _END = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF)")
-_REFERENCES = re.compile(rb"(?:&\#(?:[0-9]{5,}|[xX][0-9a-fA-F]{4,});)+")
 
 Complain = Callable[[str, str], None]
 """It is given an item that could be read only in part, and the reason."""
@@ -55,20 +56,19 @@ def _from_xml(body: bytes, content_type: str, base: str, complain: Complain) -> 
 
     xml = convert_to_utf8({"content-type": content_type or "application/xml"}, body.lstrip(), {})
     check_count(len(list(islice(_ENTRY.finditer(xml), MAX_ITEMS + 1))))
-    xml = _REFERENCES.sub(_mended, xml)
+    xml = with_valid_references(xml.decode("latin-1")).encode("latin-1")
     starts = [tag.start() for tag in _ENTRY.finditer(xml)]
     parsed = _parsed(xml)
     if not (parsed.get("version") or starts):
         what = "a web page" if re.search(rb"(?i)<html|<!doctype html", xml[:2000]) else "something else"
         raise SourceError(f"the answer is not RSS, Atom or JSON Feed but {what}; check the url")
-    entries = parsed.get("entries", [])
-    is_malformed = not parsed or isinstance(parsed.get("bozo_exception"), SAXException)
-    if is_malformed and not _END.search(xml):
+    if parsed and not isinstance(parsed.get("bozo_exception"), SAXException):
+        return [_from_entry(entry, base) for entry in parsed.entries]
+    if not _END.search(xml):
         raise SourceError("the feed breaks off before its end")
-    if is_malformed and len(entries) < len(starts):  # One item has stopped the parser, or swallowed those after it.
-        head = xml[: starts[0]]
-        return [_from_part(head, xml[start:end], base, complain) for start, end in pairwise([*starts, len(xml)])]
-    return [_from_entry(entry, base) for entry in entries]
+    # A fault in one item would garble or swallow those after it, so each is read by itself.
+    root = found[0] if (found := _ROOT.search(xml)) else b"<rss>"
+    return [_from_part(root, xml[start:end], base, complain) for start, end in pairwise([*starts, len(xml)])]
 
 
 def _parsed(xml: bytes) -> Any:
@@ -87,25 +87,17 @@ def _parsed(xml: bytes) -> Any:
         return {}
 
 
-def _mended(references: re.Match[bytes]) -> bytes:
-    """References to real characters only. Many programs write an emoji as its two halves in UTF-16."""
-    characters = ""
-    for is_hexadecimal, digits in re.findall(rb"#([xX]?)0*([0-9a-fA-F]{1,8})", references[0]):
-        number = int(digits, 16 if is_hexadecimal else 10)
-        characters += chr(number) if number <= 0x10FFFF else "\ufffd"
-    joined = characters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return b"".join(b"&#%d;" % ord(character) for character in joined)
-
-
-def _from_part(head: bytes, part: bytes, base: str, complain: Complain) -> Item:
+def _from_part(root: bytes, part: bytes, base: str, complain: Complain) -> Item:
     """One item by itself. If even that can't be parsed, its words are its text."""
-    entries = _parsed(head + part).get("entries")
-    if entries and ((item := _from_entry(entries[0], base)).title or item.text):
+    entries = _parsed(root + part).get("entries")
+    item = _from_entry(entries[0], base) if entries else Item("", "", "", "")
+    if item.title or item.text:
         return item
     markup = re.sub(r"<!\[CDATA\[|<!--|</?title[^>]*>", "<p>", part.decode("utf-8", "replace"))
     words = html_to_text(markup)
-    complain(words.partition("\n")[0] or "an item", "its markup is broken, so only its words were read")
-    return Item("", "", words, "")
+    first_line = words.partition("\n")[0]
+    complain(f"part of {first_line or 'an item'}", "its markup is broken, so only its words were read")
+    return replace(item, text=words)
 
 
 def _from_entry(entry: Any, base: str) -> Item:

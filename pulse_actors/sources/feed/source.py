@@ -25,8 +25,10 @@ from pulse_actors.store.seen import Lifetime
 from pulse_actors.text import count
 from pulse_actors.transport.http import Response, is_same_origin
 
-READ_ALL_EVERY = 3600
-"""Seconds. Nothing says where a list puts its new items, so every page is read this often."""
+READ_PAGES_EVERY = 3600
+"""Seconds. Nothing says where a list puts its new items, so all its pages are read this often."""
+READ_UNCHANGED_EVERY = 7 * DAY
+"""An item stays known only while it is seen now and then."""
 
 
 @dataclass
@@ -68,7 +70,7 @@ class FeedSource(ListSource):
 
     options: Options
 
-    _paused_until = _read_all_at = -math.inf
+    _paused_until = -math.inf
 
     def poll(self) -> None:
         if self.clock.monotonic() >= self._paused_until:
@@ -77,17 +79,19 @@ class FeedSource(ListSource):
 
     def _look(self) -> None:
         options, saved = self.options, self._upgraded_checkpoint()
-        is_time_for_all = self.clock.monotonic() >= self._read_all_at + READ_ALL_EVERY
+        is_paged, now = saved.get("is_paged", False), self.clock.now()
+        unread_for = abs(now - saved.get("read_all_at", -math.inf))
+        is_time_for_all = unread_for >= (READ_PAGES_EVERY if is_paged else READ_UNCHANGED_EVERY)
         reads_all = bool(options.version or options.complete or saved.get("grows_at_its_end") or is_time_for_all)
-        # The first page says nothing about the others.
-        first_page_will_do = saved.get("view") == self.view and not (reads_all and saved.get("is_paged"))
+        # That the first page is unchanged says nothing about the others.
+        first_page_will_do = saved.get("view") == self.view and not (reads_all if is_paged else is_time_for_all)
         with turns.fetching.take():
             answer = self._get(options.url, saved["conditions"] if first_page_will_do else {})
             if answer.is_unchanged:
                 return
             body = hashlib.sha256(answer.body).hexdigest()[:32]
             progress = {"conditions": download.conditions_from(answer), "body": body}
-            if first_page_will_do and body == saved["body"] and bool(answer.next_page) <= bool(saved.get("is_paged")):
+            if first_page_will_do and body == saved["body"] and (is_paged or not answer.next_page):
                 if saved | progress != saved:
                     self.emit(checkpoint=saved | progress)
             elif options.items is None:
@@ -125,7 +129,8 @@ class FeedSource(ListSource):
                 items = read_feed(answer.body, answer.headers.get("content-type", ""), _base(answer), self.set_aside)
         knows_dates = saved.get("knows_dates", not saved)
         recognised = recognise_in_feed(items, self.remembers, knows_dates=knows_dates)
-        self.report(recognised, Extent.ALL, {**progress, "knows_dates": knows_dates or bool(items)})
+        shape = {"knows_dates": knows_dates or bool(items), "read_all_at": self.clock.now()}
+        self.report(recognised, Extent.ALL, {**progress, **shape})
 
     def _report_list(
         self, answer: Response, saved: Mapping[str, Any], progress: Mapping[str, Any], *, reads_all: bool
@@ -143,18 +148,17 @@ class FeedSource(ListSource):
             trouble["warning"] = f"{limit}, so no item counts as gone; narrow the url, or raise max_pages"
         elif is_cut and saved and all(each.age is Age.NEW for each in recognised):
             self.set_aside("its further pages", f"{limit}, and all their items were new; raise max_pages")
-        if saved and "is_cut" not in saved:  # Release 1.1 read only the first page.
-            saved = {"is_cut": pages.count > 1}
-        if saved.get("is_cut"):
+        if saved and saved.get("is_cut", pages.count > 1):  # Release 1.1 always stopped after the first page.
             recognised = _with_old_tail(recognised)
         shape = {
-            "is_paged": pages.count > 1 or pages.extent is Extent.PART,
-            "is_cut": saved.get("is_cut", False) if pages.extent is Extent.PART else is_cut,
+            "is_paged": pages.count > 1 or is_cut,
+            "is_cut": is_cut,
             "grows_at_its_end": paging.grows_at_its_end(pages.items),
+            "read_all_at": self.clock.now(),
         }
+        if pages.extent is Extent.PART:
+            shape = {name: saved[name] for name in shape} | {"is_paged": True}
         self.report(recognised, pages.extent, {**progress, **trouble, **shape})
-        if pages.extent is not Extent.PART:
-            self._read_all_at = self.clock.monotonic()
 
     def _read_pages(self, answer: Response, *, reads_all: bool) -> _Pages:
         """Unless it `reads_all`, it stops after a page that has nothing new."""
