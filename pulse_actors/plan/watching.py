@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.plan.model import Plan
 from pulse_actors.retina.silence import Expectation, Route, Watched
+from pulse_actors.sources.time import TimePrior
 from pulse_actors.sources.web.source import page_name
 
 
@@ -26,7 +27,7 @@ def watched(plan: Plan) -> dict[str, Watched]:
 
 def expectations(plan: Plan) -> list[Expectation]:
     return [
-        Expectation(module.module_id, source, module.expect_every, _route(plan, [module]))
+        Expectation(module.module_id, source, module.expect_every, _route(plan, [module]), _schedule(module), plan.zone)
         for module in plan.modules
         for source in _sources_of(module)
         if module.expect_every
@@ -40,6 +41,11 @@ def names(plan: Plan) -> set[str]:
 
 def _sources_of(module: Fingerprint) -> list[str]:
     return [name for name, prior in module.priors.items() if not prior.traits.momentary]
+
+
+def _schedule(module: Fingerprint) -> TimePrior | None:
+    prior = module.priors.get("time")
+    return prior if isinstance(prior, TimePrior) else None
 
 
 def _route(plan: Plan, modules: Sequence[Fingerprint]) -> Route:

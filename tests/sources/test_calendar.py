@@ -4,9 +4,14 @@ import contextlib
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from pulse_actors.content.words import words
 from pulse_actors.errors import ConfigError
 from pulse_actors.sources.calendar import occurrences
+from pulse_actors.sources.calendar.components import calendars_in
+from pulse_actors.sources.calendar.parsing import unroll
 from pulse_actors.testing import SourceTester
 from tests.transport.server import serving
 
@@ -64,14 +69,12 @@ def test_a_reminder_says_when_and_where_however_the_file_was_saved(source, file,
     file.write_text(start + calendar(MEETING).replace("\n", ending))
     (reminder,) = tester.poll()
     assert reminder.title == "Budget, café"
-    assert reminder.text == (
-        "When: Monday 5 January 2026, 12:10 UTC, for 45 min\nWhere: Room 4\nOrganizer: ada@example.org\n\n"
-        "Bring the figures"
-    )
+    assert reminder.text == "2026-01-05 12:10 - 12:55 +0000\nRoom 4\nada@example.org\n\nBring the figures"
     assert reminder.features == {
         "start": "2026-01-05T12:10:00+00:00",
         "end": "2026-01-05T12:55:00+00:00",
         "all_day": False,
+        "stage": "upcoming",
         "place": "Room 4",
         "organizer": "ada@example.org",
     }
@@ -124,8 +127,16 @@ def test_a_windows_zone_works_beside_an_unreadable_event_which_is_named(source, 
         event("Call", "20260105T121000Z", "BEGIN:VALARM", "TRIGGER:soon", "END:VALARM"),
         event("Call", "20260105T121000Z").replace("END:VEVENT", ""),
         "BEGIN:VTODO\nDUE:never\nEND:VTODO\n" + event("Call", "20260105T121000Z"),
+        "BEGIN:VTIMEZONE\n" + event("Call", "20260105T121000Z"),
+        "BEGIN:VTIMEZONE\nTZID:UTC+0\nEND:VTIMEZONE\n" + event("Call", "20260105T121000Z") + "\na stray line",
+        event("Call", "20260105T121000Z", "DESCRIPTION:Agenda", "Begin: 10am", "Status: cancelled", "End: noon"),
+        event("Call", "20251229T121000Z", "RRULE:FREQ=WEEKLY;BYDAY=MO, TU;"),
+        event("Call", "2026-01-05T12:10:00Z", "DTSTART:20260105T121000Z", "RRULE:", "EXDATE:never", "DTEND:soon"),
+        event("Call", "20260105T121000Z", "DTEND:20260105T010000Z", "SEQUENCE:first", 'ATTENDEE;CN="a:mailto:a'),
+        "X-WR-TIMEZONE:Atlantis\n" + event("Call", "20260105T121000Z"),
+        event("Call", "20260105T121000Z", "RRULE:FREQ=WEEKLY") + "\n" + event("Call", "x", "RECURRENCE-ID:y"),
     ],
-    ids=["a bad alarm", "no end", "a bad task"],
+    ids=range(11),
 )
 def test_a_flaw_that_does_not_bear_on_a_reminder_stops_none(source, flawed):
     assert reminders(source(flawed, event("Talk", "20260105T121100Z"))) == ["Mon 05 12:00 Call", "Mon 05 12:00 Talk"]
@@ -181,7 +192,7 @@ def test_what_fell_due_during_downtime_arrives_once_unless_it_is_long_past(sourc
         tester.stop()
     tester.clock.suspend("50h")
     (reminder,) = tester.poll()
-    assert "Wednesday 7 January 2026, 13:00 UTC (it started 60 min before this reminder)" in reminder.text
+    assert reminder.text == "2026-01-07 13:00 +0000 (it has started, and is over)"
     tester.stop()
     assert reminders(tester, "1h") == []
 
@@ -193,7 +204,7 @@ def test_all_day_events_and_times_without_a_zone_are_local(home, bench, file):
     running = bench()
     assert len(running.after("12h")) == 2
     assert list(map(when, running.events)) == ["Mon 05 14:45 Holiday", "Mon 05 22:45 Breakfast"]
-    assert running.events[0].text == "When: Tuesday 6 January 2026, all day"
+    assert running.events[0].text == "2026-01-06"
 
 
 @pytest.mark.parametrize(
@@ -202,8 +213,7 @@ def test_all_day_events_and_times_without_a_zone_are_local(home, bench, file):
         (None, "there is no file "),
         (b"<html>Log in</html>", "it is not iCalendar"),
         (calendar(MEETING).encode()[:-30], "it breaks off"),
-        (calendar(MEETING).encode("utf-16"), "it is in UTF-16"),
-        (calendar("BEGIN:VTIMEZONE", MEETING).encode(), "it is not valid iCalendar"),
+        (calendar(MEETING.replace("BEGIN", " BEGIN")).encode(), "not on a line of its own"),
     ],
 )
 def test_a_calendar_that_cannot_be_read_says_why(source, file, content, cause):
@@ -216,3 +226,93 @@ def test_a_calendar_that_cannot_be_read_says_why(source, file, content, cause):
 def test_exactly_one_of_url_and_path_is_needed():
     with pytest.raises(ConfigError, match="give either url or path"):
         SourceTester("calendar")
+
+
+def test_a_fold_inside_a_character_and_utf_16_read_the_same():
+    text = calendar(MEETING)
+    for saved in (text.encode().replace(b"\xc3", b"\xc3\r\n "), text.encode("utf-16")):
+        assert calendars_in(saved) == calendars_in(text.encode())
+
+
+def test_dates_under_one_uid_are_each_reminded_of_but_an_edit_replaces_its_original(source):
+    dates = [event("Bins", f"2026010{day}T130000Z", uid="bins") for day in (5, 6, 7)]
+    edited = event("Call", "20260105T150000Z", "SEQUENCE:1"), event("Call", "20260105T140000Z")
+    expected = ["Mon 05 12:45 Bins", "Mon 05 14:45 Call", "Tue 06 12:45 Bins", "Wed 07 12:45 Bins"]
+    assert reminders(source(*dates, *edited, interval="1d"), "50h") == expected
+
+
+@pytest.mark.parametrize(("header", "me"), [("X-WR-CALNAME:ann@example.org", []), ("", ["*@example.org"])])
+def test_what_is_called_off_or_declined_gives_no_reminder(source, header, me):
+    soon = "20260105T121000Z"
+    tester = source(
+        header,
+        event("Canceled: Review", soon, "STATUS:CONFIRMED"),
+        event("Abgesagt: Review", soon),
+        event("Canceled orders", soon),
+        event("Mine", soon, "ATTENDEE;PARTSTAT=DECLINED:mailto:Ann@example.org"),
+        event("Theirs", soon, "ATTENDEE;PARTSTAT=DECLINED:mailto:bob@example.com", "ATTENDEE:mailto:ann@example.org"),
+        me=me,
+    )
+    assert reminders(tester) == ["Mon 05 12:00 Canceled orders", "Mon 05 12:00 Theirs"]
+
+
+def test_the_link_to_join_is_near_the_start_of_the_text(source):
+    link = "https://zoom.us/j/1?a=b&c=d"
+    ways = [
+        f"X-GOOGLE-CONFERENCE:{link}",
+        f'DESCRIPTION:<a href="{link.replace("&", "&amp;")}">Join</a>',
+        f"DESCRIPTION:{'Agenda. ' * 100}Join<{link}>",
+        f'DESCRIPTION:Join\nX-ALT-DESC;FMTTYPE=text/html:<a href="{link.replace("zoom.us", "x.example")}">Join</a>',
+    ]
+    found = source(*(event(str(number), "20260105T121000Z", way) for number, way in enumerate(ways))).poll()
+    assert ["/j/1?a=b&c=d" in reminder.text[:100] for reminder in found] == [True] * 4
+
+
+def test_a_reminder_has_no_words_but_the_calendars_own(source):
+    (reminder,) = source(event("Standup", "20260105T121000Z", "DURATION:PT1H", "LOCATION:Attic")).poll()
+    assert words(reminder.text) == ["attic"]
+
+
+def test_a_given_reminder_is_kept_true_quietly_also_after_a_restart(source, file):
+    def changes(duration):
+        tester.clock.advance(duration)
+        found = tester.poll(quiet=True)
+        return [(each.features.get("stage", "gone"), each.features.get("place"), each.quiet) for each in found]
+
+    call = event("Call", "20260105T121000Z", "DURATION:PT1H")
+    tester = source(call, event("Lunch", "20260105T121000Z"))
+    assert changes(0) == [("upcoming", None, False)] * 2
+    tester.stop()
+    file.write_text(calendar(call.replace("DURATION", "LOCATION:Attic\nDURATION")))
+    assert changes(0) == [("gone", None, True), ("upcoming", "Attic", True)]
+    assert changes("2h") == [("started", "Attic", True), ("over", "Attic", True)]
+    assert changes("1d") == [("gone", None, True)]
+    tester.stop()
+    assert changes(0) == []
+
+
+def test_a_server_that_wants_a_browser_is_explained(source):
+    with serving() as server:
+        tester = source(url=server.page("/", status=500))
+        tester.poll()
+        assert "User-Agent" in tester.problem
+
+
+NAMES = "DTSTART DTEND DURATION RRULE RDATE EXDATE RECURRENCE-ID SEQUENCE ATTENDEE URL DESCRIPTION BEGIN END TZID"
+PARAMETERS = ["", ";VALUE=DATE", ";VALUE=PERIOD", ";TZID=/", ";TZID=Asia", ';X="', ";", ";VALUE=BINARY;ENCODING=BASE64"]
+VALUES = "20260105T130000Z 20260105 00010101 99991231T235959 -P9999999D FREQ=DAILY;COUNT=-1 VEVENT VTIMEZONE VALARM"
+LINE = st.builds(
+    "{}{}:{}".format,
+    st.sampled_from(NAMES.split()),
+    st.sampled_from(PARAMETERS),
+    st.sampled_from(VALUES.split()) | st.text(max_size=8),
+)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(st.lists(LINE, max_size=5))
+def test_no_event_stops_its_neighbours(lines):
+    odd = "\n".join(["BEGIN:VEVENT", "UID:odd", *lines, "DTSTART:20260105T130000Z", "END:VEVENT"])
+    body = calendar(event("Before", "20260105T130000Z"), odd, event("After", "20260105T130000Z")).encode()
+    rows, _ = unroll(calendars_in(body), [], 1767571200, 1767657600, 1)
+    assert {"Before", "After"} <= {row["title"] for row in rows}

@@ -193,3 +193,17 @@ def test_status_has_each_sources_times_also_while_the_daemon_is_down(home, bench
     times = [found[key] - start for key in ("last_item", "failing_since", "last_look")]
     assert times == pytest.approx([1000, 2000, 2000 + 60 + 120 + 240 + 300], abs=5)  # Tries back off.
     assert "FileNotFoundError" in found["problem"]
+
+
+@pytest.mark.parametrize(
+    ("period", "active", "hours"),
+    [(26, 'active_days = ["mon", "tue", "wed", "thu", "fri"]', 26 + 48), (8, "active_hours = [9, 17]", 8 + 16)],
+)
+def test_the_modules_time_off_does_not_count_as_silence(home, bench, period, active, hours):
+    keys = f'expect_every = "{period}h"\nsignal_priors.time = {{ {active}, wake_when_overdue = false }}'
+    home.configure('timezone = "UTC"\nretina.tick = "1h"\n' + watcher("jobs", keys=keys))
+    running = bench()
+    running.clock.suspend(4 * 24 * HOUR)  # It is now noon on a Friday.
+    running.registry.emit(SignalEvent("jobs", "job", "created", 1.0, running.clock.now()))
+    assert [wake for wake in running.after((hours - 1) * HOUR) if wake.pulse_id] == []
+    assert [wake.pulse_id for wake in running.after(2 * HOUR) if wake.pulse_id] == ["silence of jobs for m"]
