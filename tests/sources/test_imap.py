@@ -237,10 +237,10 @@ def test_a_body_that_the_server_puts_off_is_fetched_again_and_holds_up_no_other(
     assert "the body of message 2" in source.problem
 
 
-def test_a_sent_folder_that_fails_holds_up_no_mail(watch, box):
+def test_a_sent_folder_that_fails_holds_up_no_mail(watch, box, user):
     sent = box.folder("Sent")
-    sent.deliver(message(To="bo@example.com")).chmod(0)
-    sent.deliver(message(To="ann@example.com"))
+    sent.deliver(message(sender=user, To="bo@example.com")).chmod(0)
+    sent.deliver(message(sender=user, To="ann@example.com"))
     source, misspelled = watch(), watch(sent="Snet")
     source.poll()
     misspelled.poll()

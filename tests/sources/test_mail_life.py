@@ -110,7 +110,8 @@ def test_what_the_owner_does_ends_a_mail_and_labels_it(box, source, is_restarted
     names = ["read", "flagged", "marked-answered", "replied-to", "forwarded", "deleted", "marked-deleted", "junked"]
     for name in names:
         box.receive(name)
-    assert len(first := source.poll(quiet=True)) == len(names)
+    first = source.poll(quiet=True)
+    assert len(first) == len(names)
     if is_restarted:
         source.stop()
     for name, flags in {"read": "S", "flagged": "FS", "marked-answered": "RS", "marked-deleted": "ST"}.items():

@@ -78,7 +78,7 @@ def test_a_reply_is_read_without_what_it_quotes_and_a_forward_with_it(quotation)
 @pytest.mark.parametrize(
     "quotation",
     [
-        "<div>On 5 Jan 2026, Bo wrote:<br></div><blockquote>Overdue<blockquote>Overdue</blockquote>Overdue</blockquote>",
+        "<div>On 5 Jan 2026, Bo wrote:</div><blockquote>Overdue<blockquote>Overdue</blockquote>Overdue</blockquote>",
         '<blockquote type="cite">On 5 Jan 2026, at 10:00, Bo wrote:<br>It is overdue.</blockquote>',
         "<hr><div><b>From:</b> Bo<br><b>Sent:</b> Monday<br><b>To:</b> Ann<br></div><div>It is overdue.</div>",
     ],
