@@ -129,7 +129,12 @@ def test_what_is_not_signed_is_refused(listen, post, headers, named):
     response = post(ISSUE, headers())
     assert (response.status, source.poll()) == (401, [])
     assert named in response.text
-    assert named in source.problem if headers() else source.problem is None
+    post(ISSUE, headers())
+    post(ISSUE)
+    assert "refused 2 requests" in source.problem
+    assert named in source.problem
+    source.clock.advance("25h")
+    assert source.problem is None
 
 
 def test_bad_requests_are_told_why(listen, post):
@@ -137,9 +142,16 @@ def test_bad_requests_are_told_why(listen, post):
     assert post(None, method="GET").status == 405
     assert "is not JSON" in post("{", BEARER | {"Content-Type": "application/json"}).text
     assert post({"location": "x", "magnitude": 7}).status == 400
-    assert post("x" * 1_000_001).status == post(iter([b"x" * 600_000] * 2)).status == 413
+    assert post("x" * (server.MAX_BODY + 1)).status == post(iter([b"x" * 14_000_000] * 2)).status == 413
+    assert "refused 4 requests, the latest because its body has more than 25 MB" in source.problem
     assert source.poll() == []
-    for odd in ("x" * 1_000_000, "[" * 100_000, b"\xff\xfe", "", '{"a": NaN, "title": "\\ud800", "size_bytes": "big"}'):
+    for odd in (
+        "x" * 25_000_000,
+        "[" * 100_000,
+        b"\xff\xfe",
+        "",
+        '{"a": NaN, "title": "\\ud800", "size_bytes": "big"}',
+    ):
         assert post(odd).status == 200
     assert len(source.poll()) == 5
 
