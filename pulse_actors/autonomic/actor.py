@@ -14,10 +14,10 @@ from typing import NamedTuple
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.autonomic.agenda import Agenda
 from pulse_actors.autonomic.book import PulseBook
-from pulse_actors.autonomic.entry import Entry
+from pulse_actors.autonomic.entry import PulseEntry
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
-from pulse_actors.autonomic.runner import Report
+from pulse_actors.autonomic.runner import RunReport
 from pulse_actors.errors import StoreError
 from pulse_actors.messages import PulseAlert
 
@@ -57,19 +57,19 @@ class AutonomicActor(Actor):
         self._agenda = Agenda(self._report)
         self._alarm = Alarm(context, self._look)
         self._stamp: object = None
-        self._stale = True
         self._retry_at: float | None = None
         self._save_at = math.inf
         self._offset = context.clock.now() - context.clock.monotonic()
         self._troubled: set[str] = set()
         self._waiting: dict[str, deque[str]] = defaultdict(deque)
         self._running: dict[str, dict[str, _Worker]] = defaultdict(dict)
-        self._finished: deque[tuple[str, str, Report | None]] = deque()
+        self._finished: deque[tuple[str, str, RunReport | None]] = deque()
         with contextlib.ExitStack() as stack:
             stack.enter_context(holding(self._book.state_dir, ENGINE, shared=True))
+            self._sync()
             self._look()
             self._let_go = stack.pop_all().close
-        context.poll(POLL, self._look)
+        context.poll(POLL, self._look, when=self._may_have_news)
 
     def on_mail(self, message: object) -> None:
         self._look()
@@ -91,16 +91,23 @@ class AutonomicActor(Actor):
         finally:
             self._let_go()
 
+    def _may_have_news(self) -> bool:
+        """It runs on another thread, and so only reads."""
+        clock = self.actor_context.clock
+        has_clock_moved = abs(clock.now() - clock.monotonic() - self._offset) > 1
+        return has_clock_moved or self._needs_sync()
+
+    def _needs_sync(self) -> bool:
+        is_retry_due = time.monotonic() >= (self._retry_at or math.inf)
+        return is_retry_due or self._file.stamp() != self._stamp
+
     def _look(self) -> None:
-        """Costs one stat when nothing has changed and nothing is due."""
         clock, agenda = self.actor_context.clock, self._agenda
         offset, self._offset = self._offset, clock.now() - clock.monotonic()
         if offset - self._offset > 1:
             agenda.set_back(offset - self._offset, clock.now())
-        if (book := self._spec.book()) is not self._book:
-            self._book, self._stale = book, True
         self._collect()
-        if self._stale or self._file.stamp() != self._stamp or time.monotonic() >= (self._retry_at or math.inf):
+        if self._needs_sync() or self._spec.book() is not self._book:
             self._sync()
         for entry in agenda.take_due(clock.now()):
             self._waiting[entry.pulse.type].append(entry.pulse.id)
@@ -136,7 +143,7 @@ class AutonomicActor(Actor):
                 else:
                     self._agenda.release(id_, now)
 
-    def _work(self, entry: Entry, now: float, abort: threading.Event) -> None:
+    def _work(self, entry: PulseEntry, now: float, abort: threading.Event) -> None:
         """On a thread of its own. The report doesn't travel by mail, which a stop would drop."""
         report = self._book.runner.run(entry, now, abort, by_hand=entry.requested)
         was_cut_short = report.failed and (abort.is_set() or self.actor_context.stopping.is_set())
@@ -167,8 +174,9 @@ class AutonomicActor(Actor):
 
     def _sync(self) -> None:
         """Save what has happened, and take in what others have written. If that fails, go on from memory."""
+        self._book = self._spec.book()
         agenda, book = self._agenda, self._book
-        self._stamp, self._stale, self._save_at, self._retry_at = self._file.stamp(), False, math.inf, None
+        self._stamp, self._save_at, self._retry_at = self._file.stamp(), math.inf, None
         try:
             self._announce()
             with self._file.edit(LOCK_WAIT) as records:

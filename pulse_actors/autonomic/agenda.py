@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator, Mapping
 
-from pulse_actors.autonomic.entry import Entry, Update
+from pulse_actors.autonomic.entry import PulseEntry, Update
 from pulse_actors.autonomic.file import Record
 from pulse_actors.autonomic.runner import PUNCTUAL
 from pulse_actors.autonomic.schedule import Every, iso
@@ -23,8 +23,8 @@ class Agenda:
         self.alerts: list[PulseAlert] = []
         """To be recorded before anything is saved."""
         self._troubled = troubled
-        self._read: Callable[[Record], Entry] | None = None
-        self._entries: dict[str, Entry] = {}
+        self._read: Callable[[Record], PulseEntry] | None = None
+        self._entries: dict[str, PulseEntry] = {}
         self._busy: set[str] = set()
         self._times: dict[str, float] = {}
         self._heap: list[tuple[float, str]] = []
@@ -50,7 +50,7 @@ class Agenda:
         self._updates.clear()
         self._expired.clear()
 
-    def load(self, records: Mapping[str, Record], read: Callable[[Record], Entry], now: float) -> None:
+    def load(self, records: Mapping[str, Record], read: Callable[[Record], PulseEntry], now: float) -> None:
         """Only records that differ are read again, unless `read` itself is another."""
         same_rules, self._read = read == self._read, read
         for id_ in self.records.keys() - records.keys():
@@ -73,7 +73,7 @@ class Agenda:
             heapq.heappop(self._heap)
         return self._heap[0][0] if self._heap else math.inf
 
-    def take_due(self, now: float) -> Iterator[Entry]:
+    def take_due(self, now: float) -> Iterator[PulseEntry]:
         """Each is left alone until `release` is called for it, so that it never overlaps itself."""
         while self.next_time() <= now + 0.001:
             id_ = heapq.heappop(self._heap)[1]
@@ -84,7 +84,7 @@ class Agenda:
             elif self._entries[id_].history.origin != "config":  # a declared one stays, or it would start again
                 self._expired.add(id_)
 
-    def runnable(self, id_: str, now: float) -> Entry | None:
+    def runnable(self, id_: str, now: float) -> PulseEntry | None:
         """The pulse as it now stands, if it should run."""
         entry = self._entries.get(id_)
         wanted = entry and (entry.requested or entry.due <= now + 0.001) and now <= entry.end + PUNCTUAL
@@ -136,7 +136,7 @@ class Agenda:
             self._troubled(id_, _trouble(entry))
             self._schedule(id_, entry)
 
-    def _schedule(self, id_: str, entry: Entry) -> None:
+    def _schedule(self, id_: str, entry: PulseEntry) -> None:
         time = 0.0 if entry.requested else min(entry.due, entry.end)
         if id_ in self._busy or time == math.inf:
             self._times.pop(id_, None)
@@ -145,7 +145,7 @@ class Agenda:
             heapq.heappush(self._heap, (time, id_))
 
 
-def _trouble(entry: Entry) -> str | None:
+def _trouble(entry: PulseEntry) -> str | None:
     if entry.awaits_approval:
         return "was set by an agent, and awaits `pulse-actors pulses approve`"
     if not entry.is_rejected and (result := entry.history.last_result) and result.status == "failed":

@@ -13,15 +13,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pulse_actors.autonomic.entry import Entry, defines, definition, describe_record, redefined
+from pulse_actors.autonomic.entry import PulseEntry, defines, definition, describe_record, redefined
 from pulse_actors.autonomic.file import PulseFile, Record
 from pulse_actors.autonomic.locks import ENGINE, holding
 from pulse_actors.autonomic.pulse import AutonomicOptions, Pulse
-from pulse_actors.autonomic.runner import Report, Runner
+from pulse_actors.autonomic.runner import Runner, RunReport
 from pulse_actors.autonomic.schedule import iso, moment_of
 from pulse_actors.errors import ConfigError, InputError, PulseError, StoreError
 from pulse_actors.messages import PulseAlert
-from pulse_actors.options import MAX_ITEMS, Secrets, parse
+from pulse_actors.options import MAX_ITEMS, parse
+from pulse_actors.secrets import Secrets
 from pulse_actors.text import printable, suggestion
 
 
@@ -152,9 +153,9 @@ class PulseBook:
             raise StoreError(f"can't use the state folder {self.state_dir}: {error.strerror}") from error
         return True
 
-    def entry(self, record: Record) -> Entry:
+    def entry(self, record: Record) -> PulseEntry:
         """Raises ConfigError for a record that can't be understood."""
-        return Entry.read(record, self._options, self.zone, self._now())
+        return PulseEntry.read(record, self._options, self.zone, self._now())
 
     def reconciled(self, records: Mapping[str, Record]) -> dict[str, Record]:
         """`records` with the pulses that pulse.toml declares now, and a start for any that has none."""
@@ -198,7 +199,7 @@ class PulseBook:
         except ConfigError as error:
             return describe_record(record, "invalid", "; ".join(error.problems))
 
-    def _find(self, records: Mapping[str, Record], id_: str) -> Entry:
+    def _find(self, records: Mapping[str, Record], id_: str) -> PulseEntry:
         known = self.reconciled(records)
         if id_ not in known:
             hint = printable(suggestion(id_, known), 300)
@@ -211,7 +212,7 @@ class PulseBook:
             raise InputError(f"the pulse {id_!r} has expired")
         return entry
 
-    def _runnable(self, records: Mapping[str, Record], id_: str) -> Entry:
+    def _runnable(self, records: Mapping[str, Record], id_: str) -> PulseEntry:
         entry = self._find(records, id_)
         if entry.is_rejected:
             raise InputError(f"the pulse {id_!r} was rejected; `pulse-actors pulses approve` lets it run")
@@ -219,14 +220,14 @@ class PulseBook:
             raise InputError(f"the pulse {id_!r} was set by an agent and awaits `pulse-actors pulses approve`")
         return entry
 
-    def _request(self, id_: str) -> Entry:
+    def _request(self, id_: str) -> PulseEntry:
         with self._file.edit() as records:
             entry = self._runnable(records, id_)
             number = max(entry.history.runs_requested, entry.history.runs_served) + 1
             records[id_] = entry.update(runs_requested=number).applied_to(entry.record)
             return self.entry(records[id_])
 
-    def _run_unless_rejected(self, entry: Entry) -> Report:
+    def _run_unless_rejected(self, entry: PulseEntry) -> RunReport:
         abort = threading.Event()
         with futures.ThreadPoolExecutor(1) as pool:
             run = pool.submit(self.runner.run, entry, self._now(), abort, by_hand=True)

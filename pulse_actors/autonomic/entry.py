@@ -59,7 +59,7 @@ def _ours(result: object) -> LastResult | None:
         return None
 
 
-class History(Options):
+class PulseHistory(Options):
     """The keys of a record that aren't parameters."""
 
     model_config = ConfigDict(extra="ignore", alias_generator=to_camel)
@@ -119,7 +119,7 @@ def redefined(old: Record | None, wanted: Record, origin: Origin, now: float) ->
     dropped = {*_KEYS.values(), "approved", "rejected", "expiresAt"}
     record = wanted | {key: value for key, value in (old or {}).items() if key not in dropped} | {"origin": origin}
     if not old or _has_bad_history(record):
-        record = {key: value for key, value in record.items() if key not in map(to_camel, History.model_fields)}
+        record = {key: value for key, value in record.items() if key not in map(to_camel, PulseHistory.model_fields)}
         record |= {"origin": origin, "lastExecuted": None, "createdAt": iso(now)}
     elif _timing(old) != _timing(record):
         record.pop("conditionMet", None)
@@ -133,7 +133,7 @@ def redefined(old: Record | None, wanted: Record, origin: Origin, now: float) ->
 
 def _has_bad_history(record: Record) -> bool:
     try:
-        parse(History, record)
+        parse(PulseHistory, record)
     except ConfigError:
         return True
     return False
@@ -148,22 +148,22 @@ def _task(record: Record) -> tuple[object, ...]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class PulseEntry:
     record: Record
     pulse: Pulse
-    history: History
+    history: PulseHistory
     schedule: Cron | Every | Once
     needs_approval: bool
     anchor: float
     """The time that the schedule counts from."""
 
     @classmethod
-    def read(cls, record: Record, options: AutonomicOptions, zone: tzinfo, now: float) -> "Entry":
+    def read(cls, record: Record, options: AutonomicOptions, zone: tzinfo, now: float) -> "PulseEntry":
         """Raises ConfigError."""
         parameters = {name: record[key] for name, key in _KEYS.items() if key in record}
         if parameters.get("interval") is not None and parameters.get("cron_expression"):  # memoryblock allows both
             del parameters["interval" if parameters.get("type") == "cron" else "cron_expression"]
-        pulse, history = parse(Pulse, parameters), parse(History, record)
+        pulse, history = parse(Pulse, parameters), parse(PulseHistory, record)
         schedule: Cron | Every | Once = Cron(pulse.cron_expression or "", zone)
         if pulse.interval:
             schedule = Every(pulse.interval)
@@ -214,7 +214,7 @@ class Entry:
             yield time
 
     def update(self, **values: object) -> Update:
-        """Keys are given as History names them. None removes one."""
+        """Keys are given as PulseHistory names them. None removes one."""
         return Update(
             _timing(self.record), _task(self.record), {to_camel(name): value for name, value in values.items()}
         )

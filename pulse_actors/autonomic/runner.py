@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pulse_actors.autonomic.conditions import Figure, parse_condition
-from pulse_actors.autonomic.entry import Entry, Update
+from pulse_actors.autonomic.entry import PulseEntry, Update
 from pulse_actors.autonomic.gauges import Gauges
 from pulse_actors.autonomic.locks import holding, script_lock
 from pulse_actors.autonomic.logs import Logs, names_a_file
@@ -17,7 +17,7 @@ from pulse_actors.autonomic.pulse import MAX_INSTRUCTION, Pulse
 from pulse_actors.autonomic.schedule import MOST_COUNTED, Cron, Every, iso
 from pulse_actors.errors import PulseError
 from pulse_actors.messages import PulseAlert
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.text import count, describe, printable, printable_lines, span
 from pulse_actors.transport import process
 
@@ -32,7 +32,7 @@ _LOGGED = tuple(map(Figure, ("cpu", "memory", "disk", "load")))
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class RunResult:
     status: Literal["ok", "failed", "skipped"]
     summary: str
     output: str = ""
@@ -42,7 +42,7 @@ class Result:
     readings: str = ""
 
 
-class Report(NamedTuple):
+class RunReport(NamedTuple):
     update: Update
     alert: PulseAlert | None
     failed: bool
@@ -58,14 +58,14 @@ class Runner:
         self._gauges = Gauges(base)
         self.logs = Logs(state_dir, base)
 
-    def run(self, entry: Entry, now: float, abort: threading.Event, *, by_hand: bool = False) -> Report:
+    def run(self, entry: PulseEntry, now: float, abort: threading.Event, *, by_hand: bool = False) -> RunReport:
         """A run by hand leaves the schedule as it is."""
         pulse, history = entry.pulse, entry.history
         missed, due = (0, now) if by_hand else entry.schedule.passed(entry.due, min(now, entry.end))
         late = now - due if now - due > PUNCTUAL else 0
         anchor = entry.anchor if by_hand else due
         if pulse.catch_up is not None and late > pulse.catch_up:
-            result, missed = Result("skipped", f"{span(late)} late, beyond its catch_up", news=False), missed + 1
+            result, missed = RunResult("skipped", f"{span(late)} late, beyond its catch_up", news=False), missed + 1
         else:
             result = self._attempt(entry, now, abort, by_hand)
             if late and isinstance(entry.schedule, Every):
@@ -94,9 +94,9 @@ class Runner:
                 details={"type": pulse.type, **facts},
                 sinks=pulse.sinks,
             )
-        return Report(entry.update(**values), alert, result.status == "failed")
+        return RunReport(entry.update(**values), alert, result.status == "failed")
 
-    def _attempt(self, entry: Entry, now: float, abort: threading.Event, by_hand: bool) -> Result:
+    def _attempt(self, entry: PulseEntry, now: float, abort: threading.Event, by_hand: bool) -> RunResult:
         pulse = entry.pulse
         deadline = time.monotonic() + pulse.time_limit
         read = partial(self._gauges.read, now=now, give_up=lambda: abort.is_set() or time.monotonic() > deadline)
@@ -110,20 +110,20 @@ class Runner:
         try:
             holds = not pulse.condition or parse_condition(pulse.condition).holds(measure)
         except Exception as error:
-            return Result("failed", f"can't check the condition: {_explain(error)}", news=False)
+            return RunResult("failed", f"can't check the condition: {_explain(error)}", news=False)
         seen = printable(", ".join(figure.describe(value) for figure, value in readings.items()))
         if pulse.type == "alert" and pulse.condition:
             news = holds and (by_hand or not entry.history.condition_met)
             verdict = "true" if news else "still true" if holds else "false"
-            return Result("ok", f"the condition is {verdict}: {seen}", news=news, condition_met=holds, readings=seen)
+            return RunResult("ok", f"the condition is {verdict}: {seen}", news=news, condition_met=holds, readings=seen)
         if not holds:
-            return Result("skipped", f"the condition is false: {seen}", news=False)
+            return RunResult("skipped", f"the condition is false: {seen}", news=False)
         try:
             return replace(self._act(entry, now, abort), readings=seen)
         except Exception as error:  # a crash of the actor would end every other pulse's run
-            return Result("failed", _explain(error))
+            return RunResult("failed", _explain(error))
 
-    def _act(self, entry: Entry, now: float, abort: threading.Event) -> Result:
+    def _act(self, entry: PulseEntry, now: float, abort: threading.Event) -> RunResult:
         by_agent = entry.history.origin == "agent"
         match entry.pulse.type:
             case "script":
@@ -132,13 +132,13 @@ class Runner:
                 return self._webhook(entry.pulse, now, abort, by_agent)
             case "log":
                 return self._log(entry.pulse, now, by_agent)
-        return Result("ok", "came due")
+        return RunResult("ok", "came due")
 
-    def _script(self, pulse: Pulse, abort: threading.Event, by_agent: bool) -> Result:
+    def _script(self, pulse: Pulse, abort: threading.Event, by_agent: bool) -> RunResult:
         environment = self._secrets.environment_without() if by_agent else dict(os.environ)
         with holding(self._state_dir, script_lock(pulse.id)) as lock:
             if lock is None:
-                return Result("skipped", "an earlier run is still going in another process", news=False)
+                return RunResult("skipped", "an earlier run is still going in another process", news=False)
             finished = process.run(
                 ["/bin/sh", "-c", f"exec 2>&1; {pulse.instruction}"],
                 timeout=pulse.time_limit,
@@ -149,9 +149,9 @@ class Runner:
             )
         summary = finished.summary + (f" after {pulse.time_limit:g} s" if finished.cut_short == "timed out" else "")
         output = self._secrets.hide(finished.stdout + finished.stderr)  # before the cut can halve one
-        return Result("ok" if finished.ok else "failed", summary, _as_text(output))
+        return RunResult("ok" if finished.ok else "failed", summary, _as_text(output))
 
-    def _webhook(self, pulse: Pulse, now: float, abort: threading.Event, by_agent: bool) -> Result:
+    def _webhook(self, pulse: Pulse, now: float, abort: threading.Event, by_agent: bool) -> RunResult:
         from pulse_actors.transport import http
 
         written = pulse.instruction.strip()
@@ -168,15 +168,15 @@ class Runner:
         if answer.status in (401, 403) and not by_agent and self._secrets.supplied_in(written):
             self._secrets.refused(written)  # the value may have expired early, and the next run may be far off
             answer = get()
-        return Result("ok" if answer.ok else "failed", answer.summary, _as_text(hidden.hide(answer.text)))
+        return RunResult("ok" if answer.ok else "failed", answer.summary, _as_text(hidden.hide(answer.text)))
 
-    def _log(self, pulse: Pulse, now: float, by_agent: bool) -> Result:
+    def _log(self, pulse: Pulse, now: float, by_agent: bool) -> RunResult:
         path = self.logs.path_for(pulse.instruction, by_agent=by_agent)
         message = "" if names_a_file(pulse.instruction) else f"{pulse.instruction.strip()} "
         figures = " ".join(f"{f.name}={round(self._gauges.read(f, now, lambda: False), 2):g}" for f in _LOGGED)
         line = printable(f"{iso(now // 1)} [{pulse.id}] {message}{figures}", 2 * MAX_INSTRUCTION)
         self.logs.append(path, line)
-        return Result("ok", printable(f"wrote to {path}"), _as_text(line))
+        return RunResult("ok", printable(f"wrote to {path}"), _as_text(line))
 
 
 def _explain(error: Exception) -> str:
@@ -199,7 +199,7 @@ def _lateness(late: float, missed: int, capped: bool) -> str:
     return " ".join(sentences)
 
 
-def _question(pulse: Pulse, result: Result, lateness: str) -> str:
+def _question(pulse: Pulse, result: RunResult, lateness: str) -> str:
     if pulse.type in ("alert", "cron"):
         parts = [printable_lines(pulse.instruction.strip(), MAX_INSTRUCTION)]
     else:

@@ -16,11 +16,13 @@ from pulse_actors.actors import plugins
 from pulse_actors.cli.common import advice_on_file, sources_unlogged
 from pulse_actors.client import PulseClient
 from pulse_actors.errors import ConfigError, PulseError, SecretError, StoreError
+from pulse_actors.notify.options import missing_extra
+from pulse_actors.notify.sending import NotSent, send
 from pulse_actors.paths import is_under
 from pulse_actors.plan import Plan, wire
 from pulse_actors.retina.trial import try_source
 from pulse_actors.sinks import SinkActor
-from pulse_actors.sinks.findings import State, Surroundings, can_write_in, nearest_existing
+from pulse_actors.sinks.findings import Severity, Surroundings, can_write_in, nearest_existing
 from pulse_actors.sinks.trial import examine_sink
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.files import disk
@@ -38,7 +40,7 @@ MIN_FREE = 50 * 2**20
 class Diagnosis(NamedTuple):
     """A finding about one part of the set-up."""
 
-    state: State
+    state: Severity
     subject: str
     detail: str
     fix: str = ""
@@ -49,6 +51,7 @@ def examine(plan: Plan) -> Iterator[Diagnosis]:
     yield from _roots(plan)
     yield from _secret_programs(plan)
     yield from _sinks(plan)
+    yield from _notify(plan)
     yield from (sources := list(_sources(plan)))
     said = {(finding.subject, finding.detail) for finding in sources}
     yield from (finding for finding in _store(plan) if (finding.subject, finding.detail) not in said)
@@ -111,7 +114,7 @@ def _roots(plan: Plan) -> Iterator[Diagnosis]:
         polled = plan.retina.polls(root) or disk.is_remote(root)
         watched |= set() if polled else folders
         if not os.path.isdir(root) and not any(isinstance(error, PermissionError) for error in errors):
-            fix = f"create it (mkdir -p {shlex.quote(root)}), mount it, or correct watch_directories"
+            fix = f"create it (mkdir -p {shlex.quote(root)}), mount it, or correct its path"
             yield Diagnosis("problem", "folder", f"{root} is not a folder", advice_on_file(root) or fix)
         elif errors:
             detail = f"{errors[0].filename} can't be read: {errors[0].strerror}"
@@ -154,6 +157,19 @@ def _sinks(plan: Plan) -> Iterator[Diagnosis]:
         yield from _written_secrets(f"sink {name}", table)
 
 
+def _notify(plan: Plan) -> Iterator[Diagnosis]:
+    """Only the form of each address is checked, and nothing is sent."""
+    if missing_extra(plan.notify):  # which is among the config's problems
+        return
+    for name, address in plan.notify.addresses.items():
+        try:
+            send(address, None, plan.secrets)
+        except NotSent as error:
+            yield Diagnosis("problem", f"notify {name}", str(error), "correct it under [notify]")
+        else:
+            yield Diagnosis("ok", f"notify {name}", "its form is right; `pulse-actors notify test` tries the rest")
+
+
 def _store(plan: Plan) -> Iterator[Diagnosis]:
     folder = plan.state_dir
     try:
@@ -183,7 +199,7 @@ def _store(plan: Plan) -> Iterator[Diagnosis]:
     yield Diagnosis("ok", "store", f"{folder} is sound, and the daemon is {'' if status['running'] else 'not '}running")
     for part in (*status["health"], *({"kind": "sink"} | sink for sink in status["sinks"])):
         if part["state"] in ("degraded", "down"):
-            state: State = "problem" if part["state"] == "down" or part["kind"] == "pulses" else "warning"
+            state: Severity = "problem" if part["state"] == "down" or part["kind"] == "pulses" else "warning"
             fix = "mend that; `pulse-actors sinks test` tries it" if part["kind"] == "sink" else "see the daemon's log"
             fix = "see `pulse-actors pulses list`" if part["kind"].startswith("pulse") else fix
             yield Diagnosis(state, f"{part['kind']} {part['name']}", part["detail"], fix)

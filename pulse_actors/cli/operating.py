@@ -3,7 +3,6 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -11,10 +10,8 @@ from pulse_actors import plan
 from pulse_actors.cli import units
 from pulse_actors.cli.common import config_option, json_option, log_to_stderr, say, say_json
 from pulse_actors.client import PulseClient
-from pulse_actors.client.api import access_of
-from pulse_actors.errors import InputError, PulseError
-from pulse_actors.sinks.trial import send_test_wake
-from pulse_actors.text import count, printable, suggestion
+from pulse_actors.errors import PulseError
+from pulse_actors.text import count, printable
 
 
 @click.group()
@@ -29,16 +26,8 @@ def sinks() -> None:
 def send_test(name: str, config: Path, as_json: bool) -> None:
     """Send one test wake to a sink, and show its answer. The agent really runs, and nothing is learned."""
     log_to_stderr()
-    wiring = plan.verify(config)
-    if name not in wiring.sinks:
-        raise InputError(printable(f"there is no sink {name!r}{suggestion(name, wiring.sinks)}"))
-    with PulseClient(wiring.plan) as client, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        plugin = wiring.sinks[name]
-        loaded = wiring.plan
-        if plugin.actor.required_method:
-            report = send_test_wake(plugin, access_of(client).store, loaded.policy, loaded.state_dir, loaded.roots)
-        else:
-            report = _look_at_queue(name, client)
+    with PulseClient(plan.load(config)) as client, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        report = client.test_sink(name)
     if as_json:
         say_json({"sink": name, **report})
         sys.exit(0 if report["ok"] else 1)
@@ -53,15 +42,6 @@ def send_test(name: str, config: Path, as_json: bool) -> None:
             say(f"cost: ${outcome['cost_usd']:.4f}")
         if outcome["reply"]:
             say(f"reply:\n{outcome['reply']}")
-
-
-def _look_at_queue(name: str, client: PulseClient) -> dict[str, Any]:
-    waiting = sum(sink["waiting"] for sink in client.status()["sinks"] if sink["name"] == name)
-    summary = (
-        f"Sink {name} is a queue, so there is nowhere to send a test wake. It holds {count(waiting, 'wake')}, "
-        "which an agent claims through `pulse-actors next`, `pulse-actors mcp` or PulseClient.claim()."
-    )
-    return {"ok": True, "summary": summary, "outcome": None}
 
 
 @click.command()

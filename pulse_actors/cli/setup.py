@@ -86,6 +86,8 @@ def _outline(wiring: Wiring) -> dict[str, Any]:
     def route(sinks: tuple[str, ...] | None) -> list[str]:
         return list(wiring.sinks if sinks is None else sinks)
 
+    source_types = {name: table["type"] for name, table in loaded.sources.items()}
+    source_types |= {name: prior.source for name, prior in loaded.source_priors.items()}
     return {
         "state_dir": str(loaded.state_dir),
         "clusters": [
@@ -106,7 +108,7 @@ def _outline(wiring: Wiring) -> dict[str, Any]:
         ],
         "pulses": [{"id": pulse.id, "type": pulse.type, "sinks": route(pulse.sinks)} for pulse in loaded.pulses],
         "sinks": {name: loaded.sinks.get(name, {}).get("type", name) for name in wiring.sinks},
-        "sources": {name: table["type"] for name, table in loaded.sources.items()},
+        "sources": source_types,
     }
 
 

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-State = Literal["ok", "warning", "problem"]
+Severity = Literal["ok", "warning", "problem"]
 
 
 class Finding(NamedTuple):
-    state: State
+    state: Severity
     """A problem would stop it working; a warning would not."""
     detail: str
     fix: str = ""

@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 MARGIN = 30
 """Seconds beyond the run's own time-out, in which the gateway can say that it ran out."""
 CONVENTIONS = (
-    "If you have the tool record_outcome, call it with this wake's id and name every file that you wrote. "
-    "If nothing needs attention, reply with exactly NO_REPLY."
+    "If you have the tool record_outcome, call it with this wake's id, say which changes mattered, "
+    "and name every file that you wrote. If nothing needs attention, reply with exactly NO_REPLY."
 )
 """The gateway says only whether a reply was visible, so an idle agent has to stay silent."""
 

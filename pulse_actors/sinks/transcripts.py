@@ -12,7 +12,7 @@ from pulse_actors.sinks.replies import Json
 
 
 @dataclass(frozen=True)
-class Run:
+class Transcript:
     """`answer` and `structured` are the model's words. The other fields are what the host itself observed."""
 
     answer: str
@@ -45,7 +45,7 @@ class Run:
         return (said, closing) if replies.states_outcome(closing) else (self.answer.strip(), {})
 
 
-def read(output: str) -> Run:
+def read(output: str) -> Transcript:
     messages = _messages(output)
     if any(message.get("type") == "thread.started" for message in messages):
         return _codex(messages)
@@ -54,7 +54,7 @@ def read(output: str) -> Run:
     for message in reversed(messages if is_stream else messages[-1:]):
         if message.get("type") == "result" or "structured_output" in message:
             return _claude_code(message, messages)
-    return Run("", structured) if (structured := _salvaged(output)) else Run(output)
+    return Transcript("", structured) if (structured := _salvaged(output)) else Transcript(output)
 
 
 def _messages(output: str) -> list[Json]:
@@ -65,13 +65,13 @@ def _messages(output: str) -> list[Json]:
     return [*(replies.json_object(line) for line in before.split("\n") if line.startswith("{")), last]
 
 
-def _claude_code(result: Json, messages: list[Json]) -> Run:
+def _claude_code(result: Json, messages: list[Json]) -> Transcript:
     """`claude -p --output-format json` prints only the result. `stream-json` also prints what each tool did."""
     answer = str(result.get("result") or "")
     tool_results = _objects([message.get("tool_use_result") for message in messages])
     reasons = result["errors"] if isinstance(result.get("errors"), list) else []
     error = answer or "; ".join(map(str, reasons)) or str(result.get("subtype", ""))
-    return Run(
+    return Transcript(
         answer,
         structured=_object(result.get("structured_output")),
         error=error if result.get("is_error") is True else None,
@@ -81,13 +81,13 @@ def _claude_code(result: Json, messages: list[Json]) -> Run:
     )
 
 
-def _codex(events: list[Json]) -> Run:
+def _codex(events: list[Json]) -> Transcript:
     """The events of `codex exec --json`. They give no price, and leave out the calls that its sandbox refused."""
     items = _objects([event.get("item") for event in events if event.get("type") == "item.completed"])
     answers = [str(item.get("text", "")) for item in items if item.get("type") == "agent_message"]
     patches = [item for item in items if item.get("type") == "file_change" and item.get("status") == "completed"]
     failures = _objects([event.get("error") for event in events if event.get("type") == "turn.failed"])
-    return Run(
+    return Transcript(
         answers[-1] if answers else "",
         error=str(failures[-1].get("message", "")) if failures else None,
         wrote=_texts([change for patch in patches for change in _objects(patch.get("changes"))], "path"),

@@ -13,7 +13,7 @@ from typing import Any
 from pulse_actors.actors.plugins import Plugin
 from pulse_actors.delivery.wakes import Policy
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from pulse_actors.sinks.base import PASSED_TEST, SinkActor, SinkSpec, deliver_now, reason_for
 from pulse_actors.sinks.findings import Finding, Surroundings
 from pulse_actors.store import Store

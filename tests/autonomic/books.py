@@ -4,7 +4,8 @@ import json
 from datetime import UTC, datetime
 
 from pulse_actors.autonomic import AutonomicOptions, Pulse, PulseBook
-from pulse_actors.options import Secrets, parse
+from pulse_actors.options import parse
+from pulse_actors.secrets import Secrets
 
 START = datetime(2026, 1, 5, 12, tzinfo=UTC).timestamp()  # a Monday
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from pulse_actors import InputError, PulseError
-from tests.autonomic.books import lines, listed, pulse, trouble
+from tests.autonomic.books import SETTINGS, lines, listed, pulse, table, trouble
 from tests.support import until
 
 LONG = "ln -s $$ pid; sleep 100; touch finished"
@@ -72,3 +72,14 @@ def test_a_run_that_ends_after_a_change_leaves_no_result(running, home):
         (home.path / "go").touch()
         by_hand.result(30)
     assert listed(bench)["last_result"] is None
+
+
+def test_only_the_users_own_scripts_get_the_configs_secrets(running, home, server, monkeypatch):
+    monkeypatch.setenv("PING_KEY", "hunter2")
+    monkeypatch.setenv("OTHER", "kept")
+    ping = table(pulse("webhook", server.url("/${PING_KEY}"), id="ping", interval=86_400))
+    bench = running(pulse("script", 'echo "$PING_KEY,$OTHER" > users', id="own"), config=SETTINGS + ping)
+    bench.registry.call_tool("set_pulse", pulse("script", 'echo "$PING_KEY,$OTHER" > agents'))
+    bench.registry.approve_pulse("p")
+    bench.after(60)
+    assert [(home.path / name).read_text() for name in ("users", "agents")] == ["hunter2,kept\n", ",kept\n"]

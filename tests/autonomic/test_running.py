@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -13,7 +14,7 @@ from pulse_actors.client import access
 from pulse_actors.errors import StoreError
 from pulse_actors.testing import VirtualClock
 from tests.autonomic.books import SETTINGS, YEARLY, lines, listed, pulse, table, trouble
-from tests.support import JSONL, until
+from tests.support import JSONL, REPOSITORY, until
 
 
 def test_a_silent_pulse_runs_on_its_interval_and_wakes_nobody(running, home):
@@ -258,3 +259,17 @@ def test_a_slow_script_overlaps_nothing_delays_nobody_and_outlives_a_reload(home
         assert lines(home.path / "starts") == 1
         (home.path / "go").touch()
         until(lambda: lines(home.path / "starts") > 1)
+
+
+def test_the_documented_dead_mans_switch_is_called_only_while_pulse_runs(running, server, monkeypatch):
+    section = (REPOSITORY / "docs/pulses.md").read_text().partition("## A dead man's switch")[2]
+    monkeypatch.setenv("PING_URL", server.page("/ping/1234", "OK"))
+    bench = running(config=SETTINGS + re.search(r"(?s)```toml\n(.*?)```", section)[1])
+    wakes = [wake for _ in range(3) for wake in bench.after("5m")]
+    assert ([seen.path for seen in server.seen], wakes) == (["/ping/1234"] * 3, [])
+    bench.registry.stop()
+    bench.clock.advance("1h")
+    assert len(server.seen) == 3
+    bench.registry.start()
+    bench.settle()
+    assert len(server.seen) == 4

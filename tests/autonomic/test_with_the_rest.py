@@ -3,7 +3,7 @@
 import base64
 from datetime import datetime
 
-from pulse_actors.options import Secrets
+from pulse_actors.secrets import Secrets
 from tests.support import HOMEWORK, module, until
 
 

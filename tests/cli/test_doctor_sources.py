@@ -68,7 +68,8 @@ def test_mail(home, monkeypatch):
             local={"type": "maildir", "path": "Maildir"},
             path={"type": "maildir", "path": "inbox"},
         )
-    assert found["good"].startswith(f"ok: it logged in, and INBOX holds 3 messages; mail from {USER} is left out")
+    assert found["good"].startswith("ok: it logged in, and INBOX holds 3 messages")
+    assert f"mail from {USER} is left out" in found["good"]
     assert f"problem: the server refused the user '{USER}' or the password" in found["password"]
     assert "warning: its password is written in the config" in found["password"]
     assert "not-the-one" not in found["password"]
