@@ -12,6 +12,7 @@ from pulse_actors.options import Count, Duration, Options
 from pulse_actors.store.spending import Spending, Usage
 
 HOUR, DAY = 3600, 86400
+LONGEST_BATCH = 10.0
 
 
 def _time_of_day(value: object) -> object:
@@ -77,16 +78,6 @@ class Limits:
             hourly = f"the hourly cap of {options.max_wakes_per_hour} was reached"
             holds += self._quiet(now), _after(usage.hourly_mark, HOUR, now, hourly)
         return max((hold for hold in holds if hold and hold.until > now), default=None)
-
-    @property
-    def pulse_share(self) -> int:
-        """A quarter of the daily cap is kept for changes, or a fast pulse could shut them out for most of a day."""
-        return self.options.max_wakes_per_day - self.options.max_wakes_per_day // 4
-
-    def hold_pulses(self, now: float, mark: float | None) -> Hold | None:
-        """`mark` is the time of the sink's `pulse_share`-th latest wake from a pulse."""
-        hold = _after(mark, DAY, now, f"pulses have had their {self.pulse_share} wakes of the daily cap")
-        return hold if hold and hold.until > now else None
 
     def _cost(self, now: float, costs: Sequence[tuple[float, float]]) -> Hold | None:
         ceiling, spent = self.options.max_cost_per_day or math.inf, 0.0

@@ -1,6 +1,8 @@
 """`preview`."""
 
 import sys
+from collections import Counter
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 import click
@@ -10,6 +12,8 @@ from pulse_actors.cli.common import config_option, json_option, say, say_json, s
 from pulse_actors.content.encoder import encoder_for
 from pulse_actors.text import count, printable
 from pulse_actors.topology import preview as previewing
+
+_FATES = {"at_once": "wake", "roundup": "roundup", "due": "due"}
 
 
 @click.command()
@@ -29,7 +33,10 @@ def preview(source: str | None, limit: int, config: Path, as_json: bool) -> None
         warn(printable(f"the encoder {model} can't be used, so text is judged by its words alone: {problem}"))
     with sources_unlogged():
         result = previewing.preview(loaded, source, limit)
-    (say_json if as_json else _say_rows)(result.rows)
+    if as_json:
+        say_json(result.rows)
+    else:
+        _say_rows(result.rows, loaded.zone)
     for warning in result.warnings:
         warn(printable(warning))
     for failure in result.failures:
@@ -37,17 +44,25 @@ def preview(source: str | None, limit: int, config: Path, as_json: bool) -> None
     sys.exit(1 if result.failures else 0)
 
 
-def _say_rows(rows: list[previewing.Row]) -> None:
+def _say_rows(rows: list[previewing.Row], zone: tzinfo) -> None:
     for row in rows:
-        fate = "urgent" if row["urgent"] else "wake" if row["would_wake"] else "no"
-        say(f"{fate:6}  {row['score']:.2f}  {', '.join(row['modules'])}  {printable(row['location'])}")
+        fate = "urgent" if row["urgent"] else _FATES.get(row["fate"], "no")
+        say(f"{fate:7}  {row['score']:.2f}  {', '.join(row['modules'])}  {printable(row['location'])}")
         title = None if row["location"].endswith(f"/{row['title']}") else row["title"]
         unread = row["features"].get("unread") and f"it was not read: {row['features']['unread']}"
-        for line in filter(None, (title, unread, row["reason"], *row["factors"])):
-            say(f"{'':14}{printable(line)}")
-    items = {(row["source"], row["location"], row["version"], row["title"]): row["would_wake"] for row in rows}
-    say(
-        f"\n{sum(items.values()):,} of {count(len(items), 'item')} would wake an agent."
-        if rows
-        else "Nothing was found."
-    )
+        due = row["due"] and f"it is due at {datetime.fromtimestamp(row['due'], zone):%Y-%m-%d %H:%M}"
+        for line in filter(None, (title, unread, due, row["reason"], *row["factors"])):
+            say(f"{'':15}{printable(line)}")
+    say(f"\n{_summary(rows)}" if rows else "Nothing was found.")
+
+
+def _summary(rows: list[previewing.Row]) -> str:
+    """An item's first row says how far it would get."""
+    items = {(row["source"], row["location"], row["version"], row["title"]): row["fate"] for row in reversed(rows)}
+    fates = Counter(items.values())
+    summary = f"{fates['at_once']:,} of {count(len(items), 'item')} would wake an agent."
+    if fates["roundup"]:
+        summary += f" {fates['roundup']:,} would come in a roundup."
+    if fates["due"]:
+        summary += f" {fates['due']:,} would be followed up."
+    return summary

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pulse_actors.messages import Outcome
 from pulse_actors.store import Store
 from pulse_actors.store.labels import Key, Label
-from pulse_actors.store.outbox import Wake
+from pulse_actors.store.outbox import Told, Wake
 from pulse_actors.text import inline, printable
 
 Name = int | str
@@ -16,21 +16,6 @@ Locate = Callable[[str], str]
 
 SAMPLE = 8
 """One word on a whole batch is learned from this many of its changes, so that a large batch fills no model's memory."""
-
-
-class Told(NamedTuple):
-    event: int
-    cluster: str
-    line: int | None
-    location: str
-    score: float
-
-
-def members(store: Store, wake: Wake) -> list[Told]:
-    rows = enumerate(store.outbox.members(wake.seq), 1)
-    return [
-        Told(row[0], wake.cluster or "", n if n <= len(wake.question.changes) else None, *row[1:]) for n, row in rows
-    ]
 
 
 class Selection(NamedTuple):
@@ -73,7 +58,7 @@ def label_outcome(store: Store, wake: Wake, outcome: Outcome, now: float, locate
     found useful stays so, and a list of what mattered stands over a bare "acted".
     """
     kind = wake.question.kind
-    shown = [change for change in members(store, wake) if change.line]
+    shown = [change for change in store.outbox.members(wake.seq) if change.line]
     if kind == "pulse" or not shown:
         return []
     said = {key: store.labels.by("agent", *key) for key in keys_of(shown)}
@@ -106,7 +91,7 @@ def rate_wake(store: Store, wake: Wake, useful: bool, now: float) -> list[Told]:
 
     A roundup is useful for a few of its lines: those that the agent named, or else the first.
     """
-    changes = members(store, wake)
+    changes = store.outbox.members(wake.seq)
     if useful and wake.question.kind == "roundup":
         named = [c for c in changes if (label := store.labels.by("agent", c.event, c.cluster)) and label.useful]
         changes = named or [change for change in changes if change.line == 1]

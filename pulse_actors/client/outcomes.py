@@ -42,7 +42,7 @@ def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | N
             others = modules_beyond(takers, store.marks) - {*wake.question.candidates}
             members = {c.name: {m.module_id for m in c.modules} for c in access.whole_plan().clusters}
             clusters = {
-                name: "\n".join(others & members.get(name, set()))
+                name: others & members.get(name, set())
                 for name, sinks in routes.items()
                 if name == wake.cluster or takers.keys() & sinks
             }

@@ -1,7 +1,6 @@
 """The state of things, as plain JSON."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import datetime
@@ -9,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from pulse_actors.actors.health import DISK
+from pulse_actors.client import auditing
 from pulse_actors.client.access import Access
 from pulse_actors.errors import StoreError
 from pulse_actors.limits import DAY, Hold
@@ -35,6 +35,8 @@ def status(access: Access) -> dict[str, Any]:
         "sinks": sinks,
         "sources": list(sources(access)),
         "funnel": funnel(store),
+        "roundups": store.audit.roundups()._asdict(),
+        "follow_ups": auditing.follow_ups(access),
         "held": held and {"until": held.until if held.until < math.inf else None, "reason": held.reason},
         "spending": spending(access),
         "held_back": held_back(access),
@@ -56,7 +58,7 @@ def health(access: Access, running: bool) -> list[dict[str, Any]]:
     if not any(part["kind"] == "message" for part in parts) and (failed := store.history.set_aside()):
         detail = f"{count(failed, 'change')} crashed an actor; `pulse-actors retry` tries again"
         parts.append({"kind": "message", "name": "set aside", "state": "degraded", "detail": detail})
-    return [part for part in parts if part["kind"] != "sink"]
+    return [part for part in parts if part["kind"] != "sink"] + auditing.unreadable_dates(store)
 
 
 def held_back(access: Access) -> list[dict[str, Any]]:
@@ -71,17 +73,20 @@ def held_back(access: Access) -> list[dict[str, Any]]:
 
 
 def funnel(store: Store, since: float = 0) -> dict[str, int]:
-    """Past the retina, a change counts once for each cluster that watches it."""
-    states = Counter(store.history.states(since))
-    waiting = sum(states.pop(state, 0) for state in ("pending", "batching", "waiting"))
-    below, woke = states.pop("below", 0), states.pop("woke", 0)
+    """Each change counts once, by the furthest that any cluster took it. Those that `woke` include roundups' lines."""
+    fates, roundups = store.audit.fates(since), store.audit.roundups(since)
+    below = store.audit.count_below(since)
     return {
         "seen": store.history.seen(since),
         "stopped_at_retina": store.history.unwatched(since),
         "stopped_at_limbic": below,
-        "stopped_at_prefrontal": states.total(),
-        "waiting": waiting,
-        "woke": woke,
+        "stopped_at_prefrontal": fates["left_out"] - below + fates["ignored"] + fates["merged"],
+        "waiting": fates["waiting"] + roundups.waiting,
+        "due": fates["due"],
+        "counted": fates["counted"],
+        "at_once": fates["at_once"],
+        "in_roundups": roundups.sent,
+        "woke": fates["at_once"] + roundups.sent,
         "wakes": sum(store.history.wake_kinds(since).values()),
     }
 
@@ -89,7 +94,7 @@ def funnel(store: Store, since: float = 0) -> dict[str, int]:
 def wake(record: WakeRecord) -> dict[str, Any]:
     """The wake's own JSON, and what became of it."""
     return record.question.to_dict() | {
-        "withdrawn": record.withdrawn or {delivery.state for delivery in record.deliveries} == {"withdrawn"},
+        "withdrawn": record.withdrawn,
         "acted": record.acted,
         "useful": record.useful,
         "reply": record.reply,
@@ -156,7 +161,7 @@ def sink_states(access: Access, running: bool) -> list[dict[str, Any]]:
     for name in sorted({*configured, *access.store.waiting.sinks(), *(row[0] for row in backlog)} - {NOWHERE}):
         rows: dict[str, Any] = {row[1]: row[2:] for row in backlog if row[0] == name}
         waiting = sum(rows[state][0] for state in rows.keys() & {"unrouted", "pending", "sending", "claimed"})
-        waiting += len(access.store.waiting.groups(name, math.inf))
+        waiting += access.store.waiting.wakes_to_come(name, access.now())
         refused = rows["refused"][0] if "refused" in rows else 0
         troubles = [live[name]] if live.get(name) else []
         if running and not troubles and "pending" in rows and rows["pending"][1]:

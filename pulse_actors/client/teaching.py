@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from pulse_actors.client.access import Access
 from pulse_actors.client.effects import Effects, effects_of
-from pulse_actors.client.labelling import Name, Told, keys_of, members, not_in_wake, rate_wake, select
+from pulse_actors.client.labelling import Name, keys_of, not_in_wake, rate_wake, select
 from pulse_actors.client.locations import event_at, why_unwatched
 from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
 from pulse_actors.store.journal import Observation
 from pulse_actors.store.labels import Key, Label
-from pulse_actors.store.outbox import Wake
+from pulse_actors.store.outbox import Told, Wake
 from pulse_actors.text import printable, suggestion
 
 
@@ -68,7 +68,7 @@ def _taught(access: Access, keys: Collection[Key]) -> Effects:
 
 def _named(access: Access, wake: Wake, names: Sequence[Name]) -> list[Told]:
     """No names stand for all of the wake's changes."""
-    changes = members(access.store, wake)
+    changes = access.store.outbox.members(wake.seq)
     if not names:
         return changes
     named, unknown = select(changes, names, access.plan.locate)

@@ -7,15 +7,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pulse_actors.actors import Clock
-from pulse_actors.delivery.retries import Outage, after_failure, after_success
-from pulse_actors.delivery.wakes import Policy, Unsettled, WakeWriter
+from pulse_actors.delivery.policy import Policy
+from pulse_actors.delivery.retries import Outage, after_failure, after_success, probe_after
+from pulse_actors.delivery.wakes import Unsettled, WakeWriter
 from pulse_actors.limits import PrefrontalOptions
 from pulse_actors.messages import PulseAlert, ScopedQuestion
 from pulse_actors.messages.events import EXCERPT, excerpted
 from pulse_actors.prefrontal.alerts import record_alert
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import PULSES
+from pulse_actors.store.decisions import Lane
 from pulse_actors.store.outbox import Delivery, Turn
+from pulse_actors.store.spending import Run
 from pulse_actors.text import inline, span
 
 log = logging.getLogger(__name__)
@@ -38,9 +40,18 @@ def _until(times: Iterable[float], now: float) -> Wait:
     return Wait(min((at - now for at in times if now < at < math.inf), default=None))
 
 
+def _run(question: ScopedQuestion, now: float) -> Run:
+    if question.kind == "roundup":
+        return Run(now, "roundup", None)
+    lane: Lane = "pulse" if question.kind == "pulse" else "urgent" if question.urgent else "change"
+    return Run(now, lane, question.pulse_id or question.module_id)
+
+
 class Dispatcher:
-    def __init__(self, store: Store, sink: str, clock: Clock, excerpt: int = EXCERPT) -> None:
-        self._excerpt = excerpt
+    """With `probes`, a wake that was given up is tried again now and then, in case it only met an outage."""
+
+    def __init__(self, store: Store, sink: str, clock: Clock, excerpt: int = EXCERPT, *, probes: bool = False) -> None:
+        self._excerpt, self._probes = excerpt, probes
         self._store, self._outbox, self._sink, self._clock = store, store.outbox, sink, clock
         self._outage = Outage()
         self._given_up: int | None = None
@@ -71,8 +82,10 @@ class Dispatcher:
             outbox.finish_answered(sink, now)
             if max_claims:
                 outbox.refuse_tried(sink, max_claims, f"claimed {max_claims} times, and never answered")
-            if not outbox.deliveries(sink, "pending") and self._store.waiting.next_due(sink) is None:
-                return Wait()
+            outbox.revive_given_up(sink, now)
+            times = [at for at in (self._store.waiting.next_due(sink), outbox.next_revival(sink)) if at is not None]
+            if not outbox.deliveries(sink, "pending") and all(at > now for at in times):
+                return _until(times, now)
             try:
                 delivery = self._next(policy, now)
             except Unsettled:
@@ -81,7 +94,7 @@ class Dispatcher:
                 return delivery
             question = self._question(delivery.wake)
             outbox.begin(delivery, now, None if claim is None else self._turn(claim))
-            self._store.spending.add_run(sink, question.pulse_id, now)
+            self._store.spending.add_run(sink, _run(question, now))
         return Taken(delivery, question)
 
     def _question(self, wake: int) -> ScopedQuestion:
@@ -112,11 +125,12 @@ class Dispatcher:
             )
             if may_write and (wake := writer.write(only_urgent=bool(hold))):
                 return Delivery(wake, sink, 0, now)
-            if not retry or writer.prepare_retry(retry.wake, self._outbox.get(retry.wake).cluster or PULSES):
+            if not retry or writer.prepare_retry(retry.wake):
                 break
             self._outbox.withdraw(retry)
         times = [each.until for each in (hold, *writer.holds) if each] + [each.due for each in frozen[:1]]
         times += now + self._outage.next_new - moment, store.waiting.next_due(sink, now) or now
+        times.append(self._outbox.next_revival(sink) or now)
         return retry or _until(times, now)
 
     def delivered(self, delivery: Delivery, turn: float = 0) -> None:
@@ -140,7 +154,8 @@ class Dispatcher:
         with self._store.transaction():
             if max_attempts and tried.attempts >= max_attempts and not self._outage.is_down:
                 tries = "1 try" if tried.attempts == 1 else f"{tried.attempts} tries"
-                self._outbox.fail(tried, "refused", f"gave up after {tries}: {error}")
+                next_try = now + probe_after(tried.attempts - max_attempts) if self._probes else math.inf
+                self._outbox.give_up(tried, f"gave up after {tries}: {error}", next_try)
                 self._given_up = tried.wake
             else:
                 self._outbox.fail(tried, "pending", error, now + wait)

@@ -60,6 +60,11 @@ def wait_after(failures: int, attempts: int, *, limited: bool, daily_cap: int) -
     return backoff(failures, longest=SHORTEST_PROBE, factor=10) if limited else backoff(attempts)
 
 
+def probe_after(probes: int) -> float:
+    """The seconds until a wake that was given up gets another try, after that many such tries."""
+    return backoff(probes + 1, SHORTEST_PROBE, DAY)
+
+
 def after_failure(
     outage: Outage, tried: Delivery, moment: float, *, is_oldest: bool, limited: bool, daily_cap: int
 ) -> tuple[Outage, float]:
@@ -71,7 +76,9 @@ def after_failure(
     oldest_wait = wait if is_oldest else outage.wait
     is_bystander = tried.attempts == 1 and len(wakes) > 1
     next_new = moment + backoff(len(wakes) - 1, oldest_wait, DAY) if is_bystander else outage.next_new
-    another = is_oldest and wait >= SUSPECT_FROM and (len(wakes) == 1 or failures % 4 == 0)
+    # If only the oldest wake has failed, the fault may be its own. In an outage, that is checked at every fourth try.
+    may_be_at_fault = len(wakes) == 1 or failures % 4 == 0
+    another = is_oldest and wait >= SUSPECT_FROM and may_be_at_fault
     return Outage(failures, moment, oldest_wait, wakes, next_new, another), wait
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.delivery.dispatcher import Dispatcher, Taken
-from pulse_actors.delivery.wakes import Policy
+from pulse_actors.delivery.policy import Policy
 from pulse_actors.store import Store
 
 

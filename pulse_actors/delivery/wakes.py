@@ -1,42 +1,25 @@
 """Forms the next wake for a sink in the store."""
 
 import dataclasses
-import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
+from pulse_actors.delivery import repeats, roundup
+from pulse_actors.delivery.allowance import Allowance
+from pulse_actors.delivery.choosing import Choice, choose
 from pulse_actors.delivery.compose import Composition, Member, compose, is_unsettled
-from pulse_actors.delivery.wording import NAMED, worded
-from pulse_actors.fingerprints import Cluster, Matcher
-from pulse_actors.limits import DAY, Hold, Limits
-from pulse_actors.messages import ScopedQuestion, WakeKind
-from pulse_actors.messages.events import EXCERPT, excerpted
-from pulse_actors.prefrontal import questions
+from pulse_actors.delivery.drafts import Draft, Drafter
+from pulse_actors.delivery.policy import Policy
+from pulse_actors.limits import Hold
+from pulse_actors.messages import WakeKind
 from pulse_actors.prefrontal.routes import modules_beyond
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import ENDINGS, Group, Kind
-from pulse_actors.store.waiting import URGENT, Waiter
-
-CHANGES_SHOWN = 100
+from pulse_actors.store.decisions import ENDINGS, Batch, Lane
+from pulse_actors.store.waiting import Waiter
 
 
 class Unsettled(Exception):
     """News of the next wake's oldest change is on its way. Ask again in a moment."""
-
-
-@dataclass(frozen=True)
-class Policy:
-    """What delivery needs to know of the plan."""
-
-    limits: Limits
-    clusters: Mapping[str, Cluster]
-    matcher: Matcher
-
-    @cached_property
-    def matchers(self) -> dict[str, Matcher]:
-        return {name: cluster.matcher() for name, cluster in self.clusters.items()}
 
 
 class WakeWriter:
@@ -44,32 +27,33 @@ class WakeWriter:
 
     def __init__(self, store: Store, sink: str, policy: Policy, now: float) -> None:
         self._store, self._sink, self._policy, self._now = store, sink, policy, now
+        self._allowance, self._drafter = Allowance(store, sink, policy, now), Drafter(store, policy, now)
         self.holds: list[Hold] = []
-        """What has kept a group from going, though others could."""
+        """What has kept a batch from going, though others could."""
 
     def write(self, *, only_urgent: bool = False) -> int | None:
-        """Freeze a wake for the oldest group that may go, and return its number. Raises Unsettled."""
-        waiting, now, passed_over = self._store.waiting, self._now, False
-        for group, was_held in waiting.groups(self._sink, URGENT if only_urgent else now).items():
-            if hold := self._hold_pulse(group):
+        """Freeze a wake for the batch that is due longest and may go, and return its number. Raises Unsettled."""
+        batches, is_any_unsettled = self._store.waiting.batches(self._sink, self._now), False
+        for batch, was_held in batches.items():
+            if only_urgent and batch.lane != "urgent":
+                break
+            if hold := self._allowance.hold(batch.lane, batch.modules):
                 self.holds.append(hold)
                 continue
-            kind: Kind | WakeKind = "digest" if was_held and group.kind == "change" else group.kind
-            scope = Group(group.cluster, None, None, group.kind) if kind == "digest" else group
-            while waiters := waiting.due_in(self._sink, scope, now)[: 1 if kind == "explore" else None]:
-                if is_unsettled(waiters[0], now):
-                    if was_held:  # It has waited for its place under a cap, which a later group must not take.
-                        raise Unsettled
-                    passed_over = True
-                    break
-                composition = self._compose(group.cluster, [w for w in waiters if not is_unsettled(w, now)])
-                if wake := self._freeze(kind, group.cluster, composition):
-                    return wake
-        if passed_over:
+            try:
+                wake = self._write_roundup() if batch.lane == "roundup" else self._write_batch(batch, batches)
+            except Unsettled:
+                if was_held:  # It has waited for its place under a cap, which a later batch must not take.
+                    raise
+                is_any_unsettled = True
+                continue
+            if wake:
+                return wake
+        if is_any_unsettled:
             raise Unsettled
         return None
 
-    def prepare_retry(self, wake: int, cluster: str) -> bool:
+    def prepare_retry(self, wake: int) -> bool:
         """Whether a wake that has yet to get through is still worth sending as it is. Raises Unsettled.
 
         An earlier try may have arrived after all, so the wake can't change. What has moved since it was written goes
@@ -78,85 +62,130 @@ class WakeWriter:
         waiters = self._store.waiting.in_wake(self._sink, wake)
         if any(is_unsettled(waiter, self._now) for waiter in waiters):
             raise Unsettled
-        told = {event: location for event, location, _ in self._store.outbox.members(wake)}
-        members = [member.waiter for member in self._compose(cluster, waiters).members]
-        standing = {w.subject or w.event for w in members if told.get(w.event) == w.location}
-        outdated = (waiter.event for waiter in waiters if (waiter.subject or waiter.event) not in standing)
-        self._store.waiting.assign(self._sink, cluster, outdated, wake=0)
+        told = {(each.event, each.cluster): each.location for each in self._store.outbox.members(wake)}
+        standing = [
+            member
+            for member in roundup.folded(self._compose(waiters).members, keep=told)
+            if told.get(member.waiter.key) == member.waiter.location
+        ]
+        kept = {waiter.key for member in standing for waiter in member.waiters}
+        self._store.waiting.assign(self._sink, (waiter.key for waiter in waiters if waiter.key not in kept), wake=0)
         return bool(standing) or not waiters
 
-    def _hold_pulse(self, group: Group) -> Hold | None:
-        """A pulse that has not woken the sink today is never held, so a fast one can't shut out the others."""
-        spending, limits = self._store.spending, self._policy.limits
-        if group.kind != "pulse" or not spending.has_pulsed(self._sink, group.modules, self._now - DAY):
-            return None
-        return limits.hold_pulses(self._now, spending.nth_latest_pulse(self._sink, limits.pulse_share))
-
-    def _compose(self, cluster: str, waiters: list[Waiter]) -> Composition:
-        matcher = self._policy.matchers.get(cluster)
-        load, elsewhere = self._store.journal.load, modules_beyond([self._sink], self._store.marks)
-        return compose(waiters, load, matcher or self._policy.matcher, is_configured=bool(matcher), elsewhere=elsewhere)
-
-    def _freeze(self, kind: Kind | WakeKind, cluster: str, composition: Composition) -> int | None:
-        store, sink, members, wake = self._store, self._sink, composition.members, None
-        for state, events in composition.dropped.items():
-            if state != "merged":
-                store.waiting.remove(sink, cluster, events)
-            store.decisions.close(((event, cluster) for event in events), state, ENDINGS[state], sink=sink)
-        store.decisions.mark_untold(cluster, composition.dropped["gone"])
-        if members:
-            events, draft = [member.waiter.event for member in members], self._draft(kind, cluster, members)
-            wake = self._twin(draft, events) or store.outbox.add(
-                draft, ((m.waiter.event, m.revised) for m in members), self._now
-            )
-            store.outbox.address(wake, sink)
-            store.waiting.assign(sink, cluster, [*events, *composition.dropped["merged"]], wake)
-            store.decisions.woke(cluster, wake)
-            traits = self._policy.matcher.traits_of
-            told = (member.waiter for member in members if not traits(member.waiter.source).momentary)
-            store.waiting.start_cooldowns(sink, cluster, told, self._now + self._policy.limits.options.cooldown)
-            for module in draft.candidates:
-                store.marks.put("activation", module, self._now)
-        return wake
-
-    def _twin(self, draft: ScopedQuestion, events: list[int]) -> int | None:
-        """A wake that another sink was given and that says the same. The two sinks then share it and its id."""
-        for wake in self._store.outbox.carrying(events[0], draft.cluster, not_for=self._sink):
-            is_alike = (
-                dataclasses.replace(draft, id=wake.question.id, created_at=wake.question.created_at) == wake.question
-            )
-            if is_alike and [event for event, *_ in self._store.outbox.members(wake.seq)] == events:
-                return wake.seq
+    def _write_batch(self, batch: Batch, batches: Mapping[Batch, bool]) -> int | None:
+        waiting, sink = self._store.waiting, self._sink
+        kind: WakeKind = "pulse" if batch.lane == "pulse" else "change"
+        scope = [batch]
+        if batch.lane == "change" and batches[batch]:
+            kind = "digest"
+            scope = [b for b in batches if (b.cluster, b.lane) == (batch.cluster, "change")]
+            scope = [b for b in scope if not self._allowance.rest(b.modules)]
+        elif batch.lane == "change" and self._allowance.is_paced(batch.modules):
+            scope = [b for b in batches if (b.cluster, b.modules, b.lane) == (batch.cluster, batch.modules, "change")]
+        if batch.lane == "change" and self._has_lines_too(batch):
+            waiting.move_to_roundup(sink, (waiter.key for waiter in waiting.due_in(sink, scope, self._now)))
+            return self._write_roundup()
+        while waiters := waiting.due_in(sink, scope, self._now):
+            if is_unsettled(waiters[0], self._now):
+                raise Unsettled
+            waiters = sorted(waiters + waiting.lines_beside(sink, waiters), key=lambda waiter: waiter.event)
+            if members := self._standing(waiters):
+                choice = choose(members)
+                return self._freeze(self._drafter.wake(kind, choice, urgent=batch.lane == "urgent"), choice, batch.lane)
         return None
 
-    def _draft(self, kind: Kind | WakeKind, cluster: str, members: list[Member]) -> ScopedQuestion:
-        changes = tuple(
-            excerpted(member.event(self._store.journal.load), EXCERPT) for member in members[:CHANGES_SHOWN]
-        )
-        latest = {member.modules: member for member in members}
-        names, is_pulse = tuple(dict.fromkeys("\n".join(latest).split("\n"))), kind == "pulse"
-        asked = [self._question(cluster, member) for member in latest.values()]
-        phrases = [questions.phrase(event, self._policy.matcher.traits(event)) for event in changes[:NAMED]]
-        wake_kind: WakeKind = "change" if kind == "urgent" else kind
-        return ScopedQuestion(
-            id=uuid.uuid4().hex[:16],
-            kind=wake_kind,
-            urgent=kind == "urgent",
-            question=worded(wake_kind, cluster, asked, phrases, len(members)),
-            cluster=None if is_pulse else cluster,
-            module_id=None if is_pulse else names[0],
-            candidates=() if is_pulse else names,
-            pulse_id=names[0] if is_pulse else None,
-            confidence=max(member.waiter.score for member in members),
-            created_at=datetime.fromtimestamp(int(self._now), UTC),
-            change_count=len(members),
-            changes=changes,
-        )
+    def _has_lines_too(self, batch: Batch) -> bool:
+        """A module with `every` gets one wake for all that has waited, so that is a roundup if any line has."""
+        if not self._allowance.is_paced(batch.modules):
+            return False
+        return any(line.modules == batch.modules for line in self._store.waiting.for_roundup(self._sink))
 
-    def _question(self, cluster: str, member: Member) -> str:
-        """The question as it was decided, unless the change has been revised since."""
-        decided = self._store.decisions.question(member.waiter.event, cluster, member.modules)
-        if decided and not member.revised:
-            return decided
-        known = self._policy.clusters.get(cluster) or Cluster(name=cluster, modules=())
-        return questions.ask(known, member.modules.split("\n"), member.event(self._store.journal.load))
+    def _write_roundup(self) -> int | None:
+        waiters = [w for w in self._store.waiting.for_roundup(self._sink) if not self._allowance.rest(w.modules)]
+        due = [waiter for waiter in waiters if waiter.due <= self._now]
+        members = roundup.folded(self._standing(waiters))
+        if any(waiter.due <= self._now for member in members for waiter in member.waiters):
+            choice = choose(members, is_roundup=True)
+            return self._freeze(self._drafter.roundup(choice), choice, "roundup")
+        if any(is_unsettled(waiter, self._now) for waiter in due):
+            raise Unsettled
+        return None
+
+    def _standing(self, waiters: Iterable[Waiter]) -> list[Member]:
+        """What there is to tell of the changes that have settled. Those that have come to nothing end here."""
+        store, composition = self._store, self._compose([w for w in waiters if not is_unsettled(w, self._now)])
+        members: list[Member] = []
+        first_source: dict[object, str] = {}
+        for member in composition.members:
+            waiter = member.waiter
+            item = member.modules, waiter.location, waiter.repeat
+            is_copy = waiter.repeat is not None and (
+                first_source.setdefault(item, waiter.source) != waiter.source
+                or store.waiting.was_told_by_another_source(self._sink, waiter)
+            )
+            if is_copy:
+                composition.dropped["merged"] += member.waiters
+            else:
+                members.append(member)
+        for state, dropped in composition.dropped.items():
+            keys = [waiter.key for waiter in dropped]
+            store.waiting.remove(self._sink, keys)
+            store.decisions.close(keys, state, ENDINGS[state], sink=self._sink)
+        store.decisions.mark_untold(waiter.key for waiter in composition.dropped["gone"])
+        return members
+
+    def _compose(self, waiters: Sequence[Waiter]) -> Composition:
+        by_cluster: dict[str, list[Waiter]] = defaultdict(list)
+        for waiter in waiters:
+            by_cluster[waiter.cluster].append(waiter)
+        load, elsewhere = self._store.journal.load, modules_beyond([self._sink], self._store.marks)
+        whole = Composition()
+        for cluster, part in by_cluster.items():
+            matcher = self._policy.matchers.get(cluster)
+            compose(
+                part, load, matcher or self._policy.matcher, whole, is_configured=bool(matcher), elsewhere=elsewhere
+            )
+        whole.members.sort(key=lambda member: member.waiter.event)
+        return whole
+
+    def _freeze(self, draft: Draft, choice: Choice, lane: Lane) -> int:
+        store, sink, now = self._store, self._sink, self._now
+        members = choice.shown + choice.counted
+        covered = [waiter.key for member in members for waiter in member.waiters if waiter is not member.waiter]
+        wake = self._twin(draft) or store.outbox.add(draft.question, draft.lines, now)
+        store.outbox.address(wake, sink)
+        store.waiting.assign(sink, [*(member.waiter.key for member in members), *covered], wake)
+        store.decisions.close(covered, "merged", ENDINGS["merged"], sink=sink)
+        store.decisions.covered(covered, wake, lane)
+        store.decisions.woke(wake, lane)
+        if lane != "urgent":
+            store.pacing.note_wake(sink, draft.question.candidates, now)
+        if lane != "roundup":
+            self._slow_down([member.waiter for member in members])
+            for module in draft.question.candidates:
+                store.marks.put("activation", module, now)
+        return wake
+
+    def _slow_down(self, told: list[Waiter]) -> None:
+        """Start the cooldowns, and lengthen the wait for a message that keeps coming."""
+        pacing, sink, cooldown = self._store.pacing, self._sink, self._policy.limits.options.cooldown
+        traits = self._policy.matcher.traits_of
+        told = [waiter for waiter in told if not traits(waiter.source).momentary]
+        pacing.start_cooldowns(sink, told, self._now + cooldown)
+        for (cluster, repeat), waiter in {(waiter.cluster, waiter.repeat): waiter for waiter in told}.items():
+            if repeat is None:
+                continue
+            declared = traits(waiter.source)
+            if not (declared.alarm and declared.is_alarm(self._store.journal.load(waiter.event))):
+                streak = repeats.after_report(pacing.streak(sink, cluster, repeat), self._now, cooldown)
+                pacing.put_streak(sink, cluster, repeat, streak)
+
+    def _twin(self, draft: Draft) -> int | None:
+        """A wake that another sink was given and that says the same. The two sinks then share it and its id."""
+        outbox, question = self._store.outbox, draft.question
+        lines = {(line.event, line.cluster) for line in draft.lines}
+        for wake in outbox.carrying(draft.lines[0].event, question.cluster, not_for=self._sink):
+            twin = dataclasses.replace(question, id=wake.question.id, created_at=wake.question.created_at)
+            if twin == wake.question and {(each.event, each.cluster) for each in outbox.members(wake.seq)} == lines:
+                return wake.seq
+        return None

@@ -8,11 +8,15 @@ from pulse_actors.text import count
 NAMED = 20
 
 
-def worded(kind: WakeKind, cluster: str, questions: Sequence[str], phrases: Sequence[str], size: int) -> str:
+def worded(
+    kind: WakeKind, cluster: str, questions: Sequence[str], phrases: Sequence[str], size: int, to_come: int
+) -> str:
     """`questions` has one for each module, and `phrases` name the first changes of the `size` that there are."""
     asked = "\n".join(questions[:NAMED])
     lines = [*phrases[:NAMED], *([f"and {size - NAMED:,} more"] if size > NAMED else [])]
     listing = "\n".join(f"- {line}" for line in lines)
+    if to_come:
+        listing += f"\nAnother {count(to_come, 'change')} will come in the next wake."
     if kind == "digest":
         rest = "\nThe same goes for the others." if size > len(questions) else ""
         heading = f"{count(size, 'change')} in the {cluster} cluster waited while wakes were held back"

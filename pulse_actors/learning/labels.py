@@ -46,7 +46,7 @@ class LabelRecorder:
     def label(self, now: float, wake: str, useful: bool, explicit: bool, named: Sequence[str]) -> None:
         found = self._store.outbox.find(wake)
         if found and (cluster := found.cluster):
-            changes = [Scored(*row) for row in self._store.outbox.members(found.seq)]
+            changes = [Scored(m.event, m.location, m.score) for m in self._store.outbox.members(found.seq)]
             record_label(
                 *(self._training, cluster, wake, changes),
                 useful=useful,
@@ -62,9 +62,7 @@ class LabelRecorder:
         if not (found and found.cluster):
             return None
         examples = self._training.explicit_examples(found.cluster, wake)
-        events = {
-            str(event) for event, place, _ in self._store.outbox.members(found.seq) if not named or place in named
-        }
+        events = {str(m.event) for m in self._store.outbox.members(found.seq) if not named or m.location in named}
         self._training.remove(found.cluster, ids := [examples[event] for event in events & examples.keys()])
         return found.cluster if ids else None
 

@@ -27,6 +27,9 @@ MAX_TEXT = 4_000
 EXCERPT = 500
 """The characters of each change's text that a wake has, unless its sink asks otherwise."""
 
+FOLLOW_UP = "follow_up"
+"""The feature that says why an item has fallen due."""
+
 _DELTA_CODES = {"created": 1.0, "tick": 0.75, "modified": 0.5, "deleted": 0.0}
 _SOURCE_CODES = {"filesystem": 1.0, "time": 0.5, "memory": 0.25, "network": 0.0}
 _TIME_FEATURES = ("hour_sin", "hour_cos", "dow_sin", "dow_cos", "minutes_since_last_activation")

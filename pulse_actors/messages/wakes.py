@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pulse_actors.errors import InputError
 from pulse_actors.messages.events import SignalEvent
@@ -28,6 +28,8 @@ class EscalationDecision:
     id: str | None = None
     """The wake's id, for reporting its outcome. A no has none."""
     reason: str = ""
+    prompt: str | None = field(default=None, repr=False, compare=False)
+    """All that an agent should be given. A no has none."""
 
     def __post_init__(self) -> None:
         if self.should_escalate and not (isinstance(self.question, str) and self.question.strip()):
@@ -36,9 +38,16 @@ class EscalationDecision:
             raise InputError("a decision not to escalate has no question")
 
 
+class RoundupLine(NamedTuple):
+    """What a roundup says of one of its changes, beside the change itself."""
+
+    modules: tuple[str, ...]
+    times: int
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScopedQuestion:
-    """A wake: the one question that an agent is asked, and the first 100 changes behind it."""
+    """A wake: the one question that an agent is asked, and up to 100 of the changes behind it."""
 
     id: str
     kind: WakeKind
@@ -52,6 +61,8 @@ class ScopedQuestion:
     urgent: bool = False
     change_count: int
     changes: tuple[SignalEvent, ...]
+    lines: tuple[RoundupLine, ...] = ()
+    """A roundup has one for each of its `changes`."""
 
     @property
     def heading(self) -> str:
@@ -67,7 +78,11 @@ class ScopedQuestion:
         return as_prompt(self)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+        """Plain JSON. Only a roundup has `lines`."""
+        data = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "lines"}
+        if self.lines:
+            data["lines"] = [{"modules": list(line.modules), "times": line.times} for line in self.lines]
+        return data | {
             "candidates": list(self.candidates),
             "created_at": self.created_at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "changes": [change.to_dict() for change in self.changes],
@@ -83,13 +98,14 @@ class ScopedQuestion:
         data["candidates"] = tuple(data["candidates"])
         data["created_at"] = datetime.fromisoformat(data["created_at"])
         data["changes"] = tuple(SignalEvent(**change) for change in data["changes"])
+        data["lines"] = tuple(RoundupLine(tuple(line["modules"]), line["times"]) for line in data.get("lines", ()))
         return cls(**{name: data[name] for name in cls.__dataclass_fields__ if name in data})
 
     def to_decision(self) -> EscalationDecision:
         module_id = self.module_id or self.pulse_id or ""
-        return EscalationDecision(
-            module_id, True, self.question, self.confidence, list(self.changes), self.id, self.kind
-        )
+        question = self.prompt if self.kind == "roundup" else self.question  # A roundup is nothing without its lines.
+        changes = list(self.changes)
+        return EscalationDecision(module_id, True, question, self.confidence, changes, self.id, self.kind, self.prompt)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import Any, Self
 from pulse_actors.actors.plugins import Plugin
 from pulse_actors.autonomic import AutonomicOptions, Pulse
 from pulse_actors.content.options import ContentOptions
-from pulse_actors.delivery.wakes import Policy
+from pulse_actors.delivery.policy import Policy
 from pulse_actors.fingerprints import Cluster, ClusterOptions, Fingerprint, Matcher
 from pulse_actors.fingerprints.cluster import zone_named
 from pulse_actors.limits import DAY, Limits, PrefrontalOptions

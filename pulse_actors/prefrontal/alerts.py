@@ -15,7 +15,9 @@ def record_alert(store: Store, alert: PulseAlert, now: float) -> None:
             (event_id,) = store.journal.append([Observation(event, pack(alert.run))], now)
             store.journal.route([Change(event_id, event, (PULSES,))], now)
             store.marks.put("pulse_route", alert.pulse_id, alert.sinks)
-            decision = Decision(event_id, PULSES, "batching", alert.pulse_id, 1.0, reason="a pulse fired", kind="pulse")
+            decision = Decision(
+                event_id, PULSES, "batching", (alert.pulse_id,), 1.0, reason="a pulse fired", lane="pulse"
+            )
             store.decisions.record([decision._replace(question=alert.question)], now)
 
 

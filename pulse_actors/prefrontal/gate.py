@@ -1,137 +1,157 @@
-"""Decides on each scored change: it is stopped with a reason, or accepted into a batch."""
+"""Records what is decided on each scored change, in the light of what the store remembers."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
-from pulse_actors.limits import DAY, HOUR
+from pulse_actors.fingerprints import Cluster
+from pulse_actors.limits import HOUR
 from pulse_actors.messages import Change, RelevanceScore
-from pulse_actors.prefrontal.explore import EXPLORED_A_DAY, LONGEST_SILENCE, explores, is_explorable
-from pulse_actors.prefrontal.layer import Judgement, PrefrontalLayer
+from pulse_actors.prefrontal import roundups
+from pulse_actors.prefrontal.decide import Course, Judgement
+from pulse_actors.prefrontal.follow_ups import Agenda
+from pulse_actors.prefrontal.layer import PrefrontalLayer
+from pulse_actors.prefrontal.likeness import kind_hash, repeat_hash
 from pulse_actors.prefrontal.routes import Routes
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import ENDINGS, Decision, Group, Kind, Pending, State
+from pulse_actors.store.decisions import ENDINGS, Batch, Decision, Lane, Pending, State
 from pulse_actors.store.journal import Observation
 
 OCCASION_GAP = 3 * HOUR
 """Moments that score high count as one occasion until there has been none for this long."""
 
 Rejections = list[tuple[RelevanceScore, Judgement]]
+"""The changes that get no wake of their own."""
 
-
-def _kind(score: RelevanceScore) -> Kind:
-    return "urgent" if score.is_urgent else "change"
+_LANES: dict[Course, Lane] = {"urgent": "urgent", "change": "change", "roundup": "roundup", "explore": "roundup"}
+_STOPS: dict[Course, State] = {"due": "due", "ignored": "ignored", "below": "below", "no_question": "no_question"}
 
 
 class Gate:
-    def __init__(self, store: Store, routes: Routes) -> None:
-        self._store, self._routes = store, routes
-        self._layer = PrefrontalLayer(routes.clusters)
-        self._silence: dict[str, int] = defaultdict(int, store.marks.all("silence"))
-        """By cluster: the changes in a row that fell below the threshold, of those that could have been explored."""
+    def __init__(self, store: Store, routes: Routes, layer: PrefrontalLayer, agenda: Agenda) -> None:
+        self._store, self._routes, self._layer, self._agenda = store, routes, layer, agenda
 
-    def judge(self, scores: Iterable[RelevanceScore], now: float) -> tuple[list[Group], Rejections]:
-        """The batches that have gained a change, and the changes that were stopped.
+    def judge(self, scores: Iterable[RelevanceScore], now: float) -> tuple[list[Batch], Rejections]:
+        """The batches that have gained a change, and the changes that get no wake now.
 
         A change that is decided already is passed over, so feeding one in twice does no harm.
         """
-        self._batches: dict[Group, None] = {}
+        self._batches: dict[Batch, None] = {}
         self._rejections: Rejections = []
         self._unsaved: list[Decision] = []
+        self._now = now
         with self._store.transaction():
-            for cluster, group in groupby(scores, lambda score: score.cluster):
-                if cluster in self._layer.clusters:
-                    self._judge_all(cluster, list(group), now)
+            for name, group in groupby(scores, lambda score: score.cluster):
+                if cluster := self._layer.clusters.get(name):
+                    self._judge_all(cluster, list(group))
         return list(self._batches), self._rejections
 
-    def _judge_all(self, cluster: str, scores: list[RelevanceScore], now: float) -> None:
+    def _judge_all(self, cluster: Cluster, scores: list[RelevanceScore]) -> None:
         ids = [score.event_id for score in scores if score.event_id]
-        pending = self._store.decisions.pending(cluster, min(ids), max(ids)) if ids else {}
-        known, silence = self._layer.clusters[cluster].module, self._silence[cluster]
+        pending = self._store.decisions.pending(cluster.name, min(ids), max(ids)) if ids else {}
         for score in scores:
-            if not (score.matches and all(known(match.module_id) for match in score.matches)):
+            if not (score.matches and all(cluster.module(match.module_id) for match in score.matches)):
                 continue  # It was scored across an edit. It stays undecided, and is fed in again.
-            if score.event_id is None or score.event_id in pending:
-                self._judge_one(score, pending.pop(score.event_id or 0, None), now)
-        self._save(now)
-        if self._silence[cluster] != silence:
-            self._store.marks.put("silence", cluster, self._silence[cluster])
+            if score.event_id is None:
+                self._judge_tick(cluster, score)
+            elif stored := pending.pop(score.event_id, None):
+                self._judge_change(cluster, score, score.event_id, stored)
+        self._save()
 
-    def _judge_one(self, score: RelevanceScore, stored: Pending | None, now: float) -> None:
-        """An event that is not `stored` is journaled only if it is accepted."""
-        store, event, cluster = self._store, score.event, self._layer.clusters[score.cluster]
-        score, is_own = self._without_writer(score, stored) if stored else (score, False)
-        traits, judgement = cluster.traits_of(event), self._layer.judge(score)
-        if traits.momentary and judgement.question and self._is_same_occasion(score, judgement):
-            judgement = judgement._replace(question=None, passed=False, reason="this occasion has had its wake")
-        state, kind = self._fate(score, judgement, stored, is_own, now) if stored else ("batching", _kind(score))
-        if kind == "explore":
-            judgement = self._layer.judge(score, exploring=True)
-            judgement = judgement._replace(reason="a near miss, picked so that the model can learn from it")
-        elif state in ENDINGS:
-            judgement = judgement._replace(question=None, reason=ENDINGS[state])
-        if judgement.question is None:
+    def _judge_tick(self, cluster: Cluster, score: RelevanceScore) -> None:
+        """A tick is journaled only if it gets a wake."""
+        judgement = self._once_an_occasion(score, self._layer.judge(score))
+        if not judgement.question:
             self._rejections.append((score, judgement))
-            state = "below" if state == "batching" else state
-            if state == "below" and is_explorable(score, traits):
-                self._silence[cluster.name] = min(self._silence[cluster.name] + 1, LONGEST_SILENCE)
-            if not stored:
-                return
-        else:
-            self._silence[cluster.name] = 0
-            self._batches[Group(cluster.name, "\n".join(judgement.modules), event.source, kind)] = None
-        if not (event_id := score.event_id):
-            (event_id,) = store.journal.append([Observation(event)], now)
-            store.journal.route([Change(event_id, event, (cluster.name,))], now)
-        figures = "\n".join(judgement.modules), score.score, judgement.threshold, judgement.reason, score.factors
-        decision = Decision(event_id, cluster.name, state, *figures, judgement.question, kind, traits.momentary)
-        self._unsaved.append(decision)
-        if decision.state == "batching" and (kind == "explore" or traits.momentary):
-            self._save(now)  # What is decided next may depend on it.
+            return
+        (event_id,) = self._store.journal.append([Observation(score.event)], self._now)
+        self._store.journal.route([Change(event_id, score.event, (cluster.name,))], self._now)
+        self._record(cluster, score, event_id, judgement)
 
-    def _save(self, now: float) -> None:
-        self._store.decisions.record(self._unsaved, now)
+    def _judge_change(self, cluster: Cluster, score: RelevanceScore, event_id: int, stored: Pending) -> None:
+        if not self._agenda.is_empty:
+            self._save()  # The agenda may end a decision that was made just now.
+            self._agenda.note(cluster.name, event_id, stored.subject, score.event)
+        score, is_own = self._without_writer(cluster, score, stored)
+        judgement = self._layer.judge(score)
+        if score.event.quiet and judgement.course != "due":
+            self._store.decisions.discard(event_id, cluster.name)
+            return
+        if cluster.traits_of(score.event).momentary:
+            judgement = self._once_an_occasion(score, judgement)
+        ending: State | None = None
+        if judgement.course in _LANES:
+            ending = "own_write" if is_own else "moved" if self._has_only_moved(cluster, judgement, stored) else None
+        if ending:
+            judgement = judgement._replace(question=None, reason=ENDINGS[ending])
+        if not (judgement.question or score.event.quiet):
+            self._rejections.append((score, judgement))
+        self._record(cluster, score, event_id, judgement, ending)
+
+    def _record(
+        self, cluster: Cluster, score: RelevanceScore, event_id: int, judgement: Judgement, ending: State | None = None
+    ) -> None:
+        event, traits = score.event, cluster.traits_of(score.event)
+        state = ending or _STOPS.get(judgement.course, "batching")
+        figures = judgement.modules, score.score, judgement.threshold, judgement.reason, score.factors
+        decision = Decision(event_id, cluster.name, state, *figures, judgement.question, momentary=traits.momentary)
+        if state == "batching":
+            lane, kind = _LANES[judgement.course], kind_hash(event, traits)
+            due = self._now + self._roundup_wait(cluster, score, judgement, kind) if lane == "roundup" else None
+            decision = decision._replace(lane=lane, due=due, kind=kind, repeat=repeat_hash(event, traits))
+            self._batches[Batch(cluster.name, judgement.modules, event.source, lane)] = None
+        self._unsaved.append(decision)
+        if traits.momentary:
+            self._save()  # What is decided next may depend on it.
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self._store.decisions.record(self._unsaved, self._now)
         self._unsaved = []
 
-    def _without_writer(self, score: RelevanceScore, stored: Pending) -> tuple[RelevanceScore, bool]:
+    def _roundup_wait(self, cluster: Cluster, score: RelevanceScore, judgement: Judgement, kind: int) -> float:
+        if judgement.course == "explore":
+            return math.inf
+        usual, reception = (
+            roundups.within(cluster, judgement.modules),
+            self._store.decisions.reception(cluster.name, kind),
+        )
+        return roundups.wait_for(usual, reception, is_alarm=cluster.traits_of(score.event).is_alarm(score.event))
+
+    def _without_writer(self, cluster: Cluster, score: RelevanceScore, stored: Pending) -> tuple[RelevanceScore, bool]:
         """The score without the modules whose agent made the change itself, and whether there are only such."""
-        by_content = self._layer.clusters[score.cluster].traits_of(score.event).paths
-        writes, others = self._store.own_writes, None
+        others = None
         if stored.is_reported:
-            others = writes.others(score.cluster, score.event, stored.digest, by_content=by_content)
-        if (others := stored.others if others is None else others) is None:
+            by_content = cluster.traits_of(score.event).paths
+            others = self._store.own_writes.others(cluster.name, score.event, stored.digest, by_content=by_content)
+        if others is None:
+            others = stored.others
+        if others is None:
             return score, False
-        rest = tuple(match for match in score.matches if match.module_id in others.split("\n"))
+        rest = tuple(match for match in score.matches if match.module_id in others)
         return (replace(score, matches=rest), False) if rest else (score, True)
 
-    def _fate(
-        self, score: RelevanceScore, judgement: Judgement, stored: Pending, is_own: bool, now: float
-    ) -> tuple[State, Kind]:
-        store, cluster = self._store, self._layer.clusters[score.cluster]
-        traits, rate = cluster.traits_of(score.event), 0 if judgement.passed or not cluster.learn else cluster.explore
-        exploring = explores(score, judgement.threshold, rate, self._silence[cluster.name], traits)
-        sinks = partial(self._sinks_of, cluster.name)
-        if score.matches[0].ruled == "ignore":
-            return "ignored", "change"
-        if not (judgement.question or exploring):
-            return "no_question" if judgement.passed else "below", "change"
-        if is_own:
-            return "own_write", "change"
-        modules = "\n".join(judgement.modules)
-        if stored.origin:
-            self._save(now)
-        told = stored.origin and store.decisions.accepted_for(cluster.name, stored.origin, stored.digest)
-        if stored.origin and told and sinks(modules) <= sinks(told):
-            if score.is_urgent:  # The change still waits under its old name, if the agent hasn't had it.
-                self._batches |= dict.fromkeys(store.waiting.make_urgent(cluster.name, stored.origin))
-            return "moved", "change"
-        if exploring:
-            return (
-                ("batching", "explore") if self._may_explore(cluster.name, sinks(modules), now) else ("below", "change")
-            )
-        return "batching", _kind(score)
+    def _has_only_moved(self, cluster: Cluster, judgement: Judgement, stored: Pending) -> bool:
+        """Whether each sink has had this content under an earlier name, or will. If it waits, it goes no later."""
+        if not stored.origin:
+            return False
+        self._save()
+        store, lane = self._store, _LANES[judgement.course]
+        told = store.decisions.accepted_for(cluster.name, stored.origin, stored.digest)
+        wanted, reached = (
+            self._routes.sinks_of(cluster.name, names, store.marks) for names in (judgement.modules, told)
+        )
+        if not (told and wanted <= reached):
+            return False
+        if lane != "roundup":
+            self._batches |= dict.fromkeys(store.waiting.hasten(cluster.name, stored.origin, lane, self._now))
+        return True
+
+    def _once_an_occasion(self, score: RelevanceScore, judgement: Judgement) -> Judgement:
+        if judgement.question and self._is_same_occasion(score, judgement):
+            return judgement._replace(course="below", question=None, reason="this occasion has had its wake")
+        return judgement
 
     def _is_same_occasion(self, score: RelevanceScore, judgement: Judgement) -> bool:
         marks, at = self._store.marks, score.event.timestamp
@@ -142,10 +162,3 @@ class Gate:
         if score.matches[0].relevance == "relevant":  # The module is overdue, unless it has woken since that moment.
             return bool(at <= (marks.get("activation", judgement.modules[0]) or 0))
         return last_high is not None and abs(at - last_high) < OCCASION_GAP
-
-    def _sinks_of(self, cluster: str, modules: str) -> set[str]:
-        return self._routes.sinks_of(Group(cluster, modules, None, "change"), self._store.marks)
-
-    def _may_explore(self, cluster: str, sinks: set[str], now: float) -> bool:
-        is_held = any(self._routes.limits.hold_at(self._store.spending, sink, now) for sink in sinks)
-        return not is_held and self._store.decisions.explored(cluster, now - DAY) < EXPLORED_A_DAY

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.messages.events import repeats
+from pulse_actors.messages.events import FOLLOW_UP, repeats
 from pulse_actors.text import inline, plain_value
 
 MAX_FEATURE = 300
@@ -18,9 +18,11 @@ _IN_QUOTES = re.compile(r"""(["'`])\{(location|title|source|features\.[^{}]+)\}\
 
 def phrase(event: SignalEvent, traits: Traits) -> str:
     """A few words for the change, such as `new file /home/user/Downloads/hw3.pdf`."""
-    noun = traits.noun or f"{inline(event.source)} item"
+    noun = _noun(event, traits)
     if traits.momentary:
         return noun
+    if FOLLOW_UP in event.features:
+        return f"{noun} {inline(event.location)}"
     unfinished = " (still changing)" if event.features.get("still_changing") else ""
     times = f" ({repeats(event):,} times)" if traits.counted and repeats(event) > 1 else ""
     return f"{_ADJECTIVES.get(event.delta_type, 'changed')} {noun} {inline(event.location)}{unfinished}{times}"
@@ -37,18 +39,35 @@ def ask(cluster: Cluster, module_ids: Sequence[str], event: SignalEvent) -> str:
         f"Something changed in the {cluster.name} cluster. Specifically: {phrase(event, cluster.traits_of(event))}. "
         f"Which of the following is relevant: {', '.join(module_ids)}?"
     )
-    asking = (name for name in module_ids if (module := cluster.module(name)) and module.template_for(event.source))
+    asking = (name for name in module_ids if _own_template(cluster, name, event))
     return "\n".join([broader, *(f"For {name}: {_own_question(cluster, name, event)}" for name in asking)])
+
+
+def follow_up(cluster: Cluster, module_id: str, event: SignalEvent, why: str) -> str:
+    """A source's built-in question speaks of something new, so an item that is due gets only the module's own."""
+    traits = cluster.traits_of(event)
+    template = _own_template(cluster, module_id, event) or "Does {module} need to act on it?"
+    item = f"{_noun(event, traits)} {inline(event.title or event.location)}"
+    return f"A follow-up on the {item}: {why}. {_filled(template, event, traits, module_id)}"
+
+
+def _own_template(cluster: Cluster, module_id: str, event: SignalEvent) -> str | None:
+    module = cluster.module(module_id)
+    return module.template_for(module.source_name(event)) if module else None
+
+
+def _noun(event: SignalEvent, traits: Traits) -> str:
+    return traits.noun or f"{inline(event.source)} item"
 
 
 def _own_question(cluster: Cluster, module_id: str, event: SignalEvent) -> str:
     module, traits = cluster.module(module_id), cluster.traits_of(event)
-    template = module.template_for(event.source) if module else None
+    template = _own_template(cluster, module_id, event)
     if template and event.features.get("still_changing"):
         template += f" (The {traits.noun or 'item'} is still changing.)"
     if template and "{change}" not in template and traits.counted and repeats(event) > 1:
         template += f" (It happened {repeats(event):,} times.)"
-    if not template and module and (prior := module.priors.get(event.source)):
+    if not template and module and (prior := module.priors.get(module.source_name(event))):
         template = prior.question(event, module_id)
     return _filled(template or traits.question, event, traits, module_id)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.limits import Limits
-from pulse_actors.store.decisions import PULSES, Group
+from pulse_actors.store.decisions import PULSES, Modules
 from pulse_actors.store.marks import Marks
 from pulse_actors.store.waiting import NOWHERE, UNROUTED
 
@@ -37,12 +37,11 @@ class Routes:
                     marks.drop("module_route", module_id)
         marks.put("routes", "", reached)
 
-    def sinks_of(self, group: Group, marks: Marks) -> set[str]:
+    def sinks_of(self, cluster: str, modules: Modules, marks: Marks) -> set[str]:
         """A change for which modules tie goes to the sinks of each."""
-        if group.cluster == PULSES:
-            return self.resolve(marks.get("pulse_route", group.modules or ""))
-        shared = self.resolve(marks.get("cluster_route", group.cluster))
-        modules = (group.modules or "").split("\n")
+        if cluster == PULSES:
+            return self.resolve(marks.get("pulse_route", modules[0]))
+        shared = self.resolve(marks.get("cluster_route", cluster))
         return {sink for module in modules for sink in marks.get("module_route", module) or shared}
 
 

@@ -14,7 +14,7 @@ from pulse_actors.actors import Alarm
 from pulse_actors.actors.plugins import Pluggable, Plugin
 from pulse_actors.backoff import backoff
 from pulse_actors.delivery.dispatcher import Dispatcher, Taken
-from pulse_actors.delivery.wakes import Policy
+from pulse_actors.delivery.policy import Policy
 from pulse_actors.errors import PulseError, Refused, RetryLater, SecretError, StoreError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import Outcome, ScopedQuestion
@@ -107,7 +107,8 @@ class SinkActor(Pluggable):
 
     def __start_afresh(self) -> None:
         store, clock = self.sink_spec.store, self.actor_context.clock
-        self.__dispatcher = Dispatcher(store, self.name, clock, self.options.excerpt)
+        probes = "max_attempts" not in self.options.model_fields_set  # A limit that the user has set is kept to.
+        self.__dispatcher = Dispatcher(store, self.name, clock, self.options.excerpt, probes=probes)
         self.__dispatcher.recover(self.options.max_attempts)
         self.__note(None)
 

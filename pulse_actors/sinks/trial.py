@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pulse_actors.actors.plugins import Plugin
-from pulse_actors.delivery.wakes import Policy
+from pulse_actors.delivery.policy import Policy
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
 from pulse_actors.secrets import Secrets
 from pulse_actors.sinks.base import PASSED_TEST, SinkActor, SinkSpec, deliver_now, reason_for

@@ -11,8 +11,10 @@ State = Literal[
     "pending",  # It has not been judged yet.
     "batching",  # It is accepted, and waits for the changes that come with it.
     "waiting",  # It waits for its sinks, none of which has had it in a wake.
-    "woke",
-    "below",  # It scored under the threshold.
+    "woke",  # A wake has shown it.
+    "counted",  # A wake has counted it, and had no room to show it.
+    "due",  # A rule has given it a date, and a follow-up comes then.
+    "below",  # It scored under the threshold, and the config keeps it out of roundups.
     "ignored",  # A rule says to ignore it.
     "no_question",
     "failed",  # It was set aside after crashing an actor.
@@ -25,47 +27,76 @@ State = Literal[
 ENDINGS: dict[State, str] = {
     "own_write": "the agent said that it made this change itself",
     "moved": "it has only moved between watched folders",
-    "merged": "a later change at the same place took over its wake",
-    "gone": "it was deleted or moved before the agent heard of it",
+    "merged": "a later change that says the same, or is at the same place, took over its wake",
+    "gone": "it was deleted, moved or dealt with before the agent heard of it",
     "discarded": "it was discarded while it waited",
 }
-Kind = Literal["change", "urgent", "explore", "pulse"]
+Lane = Literal["change", "urgent", "roundup", "pulse"]
+"""The way by which an accepted change reaches the agent."""
+Modules = tuple[str, ...]
+Key = tuple[int, str]
+"""An event's id and a cluster's name."""
+
 PULSES = ""
 """The cluster under which the results of pulses are kept."""
 OPEN = "('pending', 'batching', 'waiting')"
+
+
+def joined(modules: Iterable[str]) -> str:
+    """The ids of modules as a column holds them, one a line."""
+    return "\n".join(modules)
+
+
+def split(column: str | None) -> Modules:
+    return tuple(column.split("\n")) if column else ()
 
 
 class Decision(NamedTuple):
     event: int
     cluster: str
     state: State
-    modules: str = ""
-    """Their ids, one a line."""
+    modules: Modules = ()
     score: float | None = None
     threshold: float | None = None
     reason: str = ""
     factors: Sequence[Factor] = ()
     question: str | None = None
-    kind: Kind = "change"
+    lane: Lane = "change"
     momentary: bool = False
+    due: float | None = None
+    """When it brings about a roundup. It is infinite for a change that only joins one."""
+    kind: int | None = None
+    """A hash that changes of one kind share."""
+    repeat: int | None = None
+    """A hash that changes share if they say the same. None if it says nothing but its location."""
 
 
-class Group(NamedTuple):
-    """Changes that may share a wake. None stands for any."""
+class Batch(NamedTuple):
+    """Changes that may share a wake."""
 
     cluster: str
-    modules: str | None
-    source: str | None
-    kind: Kind
+    modules: Modules
+    source: str
+    lane: Lane
 
 
 class Pending(NamedTuple):
-    others: str | None
+    others: Modules | None
     """If it is an agent's own write, the modules that should still hear of it."""
     digest: bytes | None
+    subject: bytes | None
     origin: bytes | None
     is_reported: bool
     """Whether an agent has reported a write at its location."""
+
+
+class Reception(NamedTuple):
+    """What has been said of the changes of one kind."""
+
+    times_passed_over: int
+    was_useful: bool
+    is_rated_useless: bool
+    """Whether the user's latest word on it is that it was useless."""
 
 
 class Decisions:
@@ -74,22 +105,23 @@ class Decisions:
 
     def pending(self, cluster: str, first: int, last: int) -> dict[int, Pending]:
         rows = self._db.rows(
-            """SELECT event, iif(own, others, NULL), digest, origin,
+            """SELECT event, own, others, digest, subject, origin,
                EXISTS (SELECT 1 FROM own_writes WHERE location = e.location AND cluster = d.cluster)
                FROM decisions d INDEXED BY decisions_by_cluster
                JOIN events e ON e.id = event WHERE cluster = ? AND event BETWEEN ? AND ? AND state = 'pending'""",
             *(cluster, first, last),
         )
-        return {event: Pending(*rest) for event, *rest in rows}
+        return {event: Pending(split(others) if own else None, *rest) for event, own, others, *rest in rows}
 
     def record(self, decisions: Iterable[Decision], now: float) -> None:
         self._db.run_many(
-            """UPDATE decisions SET (state, modules, score, threshold, reason, question, kind, momentary, factors, at)
-               = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE event = ? AND cluster = ?""",
+            """UPDATE decisions
+               SET (state, modules, score, threshold, reason, question, lane, momentary, due, kind, repeat, factors, at)
+               = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE event = ? AND cluster = ?""",
             (
                 (
-                    *(d.state, d.modules, d.score, d.threshold, d.reason, d.question, d.kind, d.momentary),
-                    *(json.dumps(d.factors) if d.factors else None, now, d.event, d.cluster),
+                    *(d.state, joined(d.modules), d.score, d.threshold, d.reason, d.question, d.lane, d.momentary),
+                    *(d.due, d.kind, d.repeat, json.dumps(d.factors) if d.factors else None, now, d.event, d.cluster),
                 )
                 for d in decisions
             ),
@@ -104,57 +136,75 @@ class Decisions:
             ((state, reason, *key, sink) for key in keys),
         )
 
-    def woke(self, cluster: str, wake: int) -> None:
-        """Note the wake on each of its changes. A change that is in several keeps the latest."""
+    def woke(self, wake: int, lane: Lane) -> None:
+        """Note the wake on each of its changes. A change that is in several keeps the latest that showed it."""
         self._db.run(
-            """UPDATE decisions SET state = 'woke', wake = ? WHERE cluster = ? AND wake IS NOT ?
-               AND event IN (SELECT event FROM wake_changes WHERE wake = ?)""",
-            *(wake, cluster, wake, wake),
+            """UPDATE decisions AS d SET state = iif(line, 'woke', 'counted'), wake = c.wake, lane = ?
+               FROM wake_changes c WHERE c.wake = ? AND d.event = c.event AND d.cluster = c.cluster
+               AND (line OR state != 'woke')""",
+            *(lane, wake),
         )
 
-    def mark_untold(self, cluster: str, events: Iterable[int]) -> None:
-        """A sink will never hear of these changes, so their content is news again if it turns up."""
-        sql = "UPDATE decisions SET untold = 1 WHERE event = ? AND cluster = ?"
-        self._db.run_many(sql, ((event, cluster) for event in events))
+    def covered(self, keys: Iterable[Key], wake: int, lane: Lane) -> None:
+        """Note the wake in which another change stands for each of these."""
+        sql = "UPDATE decisions SET wake = ?, lane = ? WHERE event = ? AND cluster = ? AND wake IS NULL"
+        self._db.run_many(sql, ((wake, lane, *key) for key in keys))
 
-    def question(self, event: int, cluster: str, modules: str) -> str | None:
+    def mark_untold(self, keys: Iterable[Key]) -> None:
+        """A sink will never hear of these changes, so their content is news again if it turns up."""
+        self._db.run_many("UPDATE decisions SET untold = 1 WHERE event = ? AND cluster = ?", keys)
+
+    def question(self, event: int, cluster: str, modules: Modules) -> str | None:
         """The question that was decided on, if it was for just these modules."""
         sql = "SELECT question FROM decisions WHERE event = ? AND cluster = ? AND modules = ?"
-        question: str | None = self._db.value(sql, event, cluster, modules)
+        question: str | None = self._db.value(sql, event, cluster, joined(modules))
         return question
 
-    def batches(self, cluster: str | None = None) -> list[Group]:
-        """The groups with a change that is still batching, oldest first."""
+    def batches(self) -> list[Batch]:
+        """The batches with a change that is still batching, oldest first."""
         rows = self._db.rows(
-            """SELECT cluster, modules, source, kind FROM decisions INDEXED BY decisions_batching
-               WHERE state = 'batching' AND cluster BETWEEN ? AND ? GROUP BY 1, 2, 3, 4 ORDER BY min(event)""",
-            *(cluster or "", b"" if cluster is None else cluster),  # Any BLOB sorts after all text.
+            """SELECT cluster, modules, source, lane FROM decisions INDEXED BY decisions_batching
+               WHERE state = 'batching' GROUP BY 1, 2, 3, 4 ORDER BY min(event)"""
         )
-        return [Group(*row) for row in rows]
+        return [Batch(cluster, split(modules), source, lane) for cluster, modules, source, lane in rows]
 
-    def of_pulse(self, pulse_id: str) -> list[tuple[int, str]]:
+    def pulse_batches(self) -> list[Batch]:
+        sql = """SELECT modules, source FROM decisions INDEXED BY decisions_batching
+                 WHERE state = 'batching' AND cluster = ? GROUP BY 1, 2 ORDER BY min(event)"""
+        return [Batch(PULSES, split(pulse), source, "pulse") for pulse, source in self._db.rows(sql, PULSES)]
+
+    def of_pulse(self, pulse_id: str) -> list[Key]:
         sql = "SELECT event, cluster FROM decisions WHERE cluster = ? AND modules = ?"
         return self._db.rows(sql, PULSES, pulse_id)
 
-    def accepted_for(self, cluster: str, subject: bytes, digest: bytes | None) -> str:
-        """The modules, one a line, that know or will be told of this version of the subject.
+    def accepted_for(self, cluster: str, subject: bytes, digest: bytes | None) -> Modules:
+        """The modules that know or will be told of this version of the subject.
 
-        The first format had no subjects, so there a move stands for the wake that came before it.
+        A move whose origin isn't known stands for the wake that came before it.
         """
-        sql = """SELECT DISTINCT modules FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
-                 WHERE subject = ? AND digest = ? AND NOT untold
-                 AND (state IN ('batching', 'waiting', 'woke', 'own_write') OR (state = 'moved' AND origin IS NULL))"""
-        return "\n".join(modules for (modules,) in self._db.rows(sql, cluster, subject, digest))
+        rows = self._db.rows(
+            """SELECT DISTINCT modules FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
+               WHERE subject = ? AND digest = ? AND NOT untold AND (state IN ('batching', 'waiting', 'woke', 'counted',
+               'own_write') OR (state = 'moved' AND origin IS NULL))""",
+            *(cluster, subject, digest),
+        )
+        return tuple(module for (modules,) in rows for module in split(modules))
 
     def is_waiting_at(self, cluster: str, event: SignalEvent) -> bool:
         sql = """SELECT 1 FROM events e CROSS JOIN decisions ON event = e.id AND cluster = ?
                  WHERE location = ? AND e.source = ? AND state IN ('batching', 'waiting') LIMIT 1"""
         return bool(self._db.value(sql, cluster, pack(event.location), event.source))
 
-    def explored(self, cluster: str, since: float) -> int:
-        sql = """SELECT count(*) FROM decisions INDEXED BY decisions_explored
-                 WHERE kind = 'explore' AND cluster = ? AND at > ?"""
-        return int(self._db.value(sql, cluster, since))
+    def reception(self, cluster: str, kind: int) -> Reception:
+        rows = self._db.rows(
+            """SELECT giver, useful, d.wake FROM decisions d INDEXED BY decisions_by_kind
+               CROSS JOIN standing_labels l ON l.event = d.event AND l.cluster = d.cluster
+               WHERE kind = ? AND d.cluster = ? ORDER BY l.at""",
+            *(kind, cluster),
+        )
+        passed_over = {wake for giver, useful, wake in rows if giver == "agent" and not useful}
+        ratings = [useful for giver, useful, _ in rows if giver == "user"]
+        return Reception(len(passed_over), any(useful for _, useful, _ in rows), ratings[-1:] == [False])
 
     def discard(self, event: int | None, cluster: str) -> None:
         self._db.run("DELETE FROM decisions WHERE event = ? AND cluster = ?", event, cluster)
@@ -168,5 +218,6 @@ class Decisions:
         self._db.run_many(sql, keys)
 
     def rename_cluster(self, old: str, new: str) -> None:
-        for table in ("decisions", "waiting", "cooldowns", "wakes", "own_writes"):
+        tables = "decisions", "waiting", "cooldowns", "repeats", "wakes", "wake_changes", "own_writes"
+        for table in (*tables, "labels", "replaced_labels"):
             self._db.run(f"UPDATE OR IGNORE {table} SET cluster = ? WHERE cluster = ?", new, old)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database
-from pulse_actors.store.decisions import OPEN, Kind, State
+from pulse_actors.store.decisions import OPEN, Lane, State, split
 from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.outbox import DeliveryState
 from pulse_actors.store.waiting import NOWHERE
@@ -31,7 +31,7 @@ class DecisionRecord:
     factors: tuple[Factor, ...]
     wake_id: str | None
     event: SignalEvent
-    kind: Kind = "change"
+    lane: Lane = "change"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,21 +72,20 @@ class Ratings(NamedTuple):
         return self.useful / rated if (rated := self.useful + self.useless) else None
 
 
-_AS_TOLD = EVENT.replace("e.delta_type", "iif(d.is_new AND e.delta_type = 'modified', 'created', e.delta_type)")
 _WAKE_BEFORE_MOVE = """SELECT max(p.wake) FROM events o
     CROSS JOIN decisions p ON p.event = o.id AND p.cluster = d.cluster
     WHERE d.state = 'moved' AND o.subject = e.origin"""
-_COLUMNS = f"""d.event, d.cluster, state, modules, score, threshold, reason, factors,
-    (SELECT id FROM wakes WHERE seq = coalesce(d.wake, ({_WAKE_BEFORE_MOVE}))), d.kind, {_AS_TOLD}"""
-_JUDGED = f"SELECT {_COLUMNS}"
+COLUMNS = f"""d.event, d.cluster, state, modules, score, threshold, reason, factors,
+    (SELECT id FROM wakes WHERE seq = coalesce(d.wake, ({_WAKE_BEFORE_MOVE}))), d.lane, {EVENT}"""
+_JUDGED = f"SELECT {COLUMNS}"
 
 
-def _judged(row: Any) -> DecisionRecord:
-    event_id, cluster, state, modules, score, threshold, reason, factors, wake_id, kind = row[:10]
+def decision_from(row: Any) -> DecisionRecord:
+    event_id, cluster, state, modules, score, threshold, reason, factors, wake_id, lane = row[:10]
     pushes = tuple(Factor(*factor) for factor in json.loads(factors or "[]"))
-    names = tuple(filter(None, modules.split("\n")))
+    names = split(modules)
     event = event_from(row)
-    return DecisionRecord(event_id, cluster, state, names, score, threshold, reason, pushes, wake_id, event, kind)
+    return DecisionRecord(event_id, cluster, state, names, score, threshold, reason, pushes, wake_id, event, lane)
 
 
 def _flag(value: int | None) -> bool | None:
@@ -123,26 +122,28 @@ class History:
         return self.wakes(1, seq + 1)[0]
 
     def changes_in(self, wake: int, limit: int = -1, *, only: Sequence[int] | None = None) -> list[DecisionRecord]:
-        """Each change as the wake tells it, or `only` those with these event ids."""
+        """Each change as the wake tells it and in its order, or `only` those with these event ids."""
         chosen = "" if only is None else f"AND c.event IN ({', '.join('?' * len(only))})"
         rows = self._db.rows(
-            f"""SELECT revised, {_COLUMNS} FROM wake_changes c CROSS JOIN wakes w ON seq = c.wake
-                CROSS JOIN decisions d ON d.event = c.event AND d.cluster = coalesce(w.cluster, '')
-                CROSS JOIN events e ON e.id = c.event WHERE c.wake = ? {chosen} ORDER BY c.event LIMIT ?""",
+            f"""SELECT revised, {COLUMNS} FROM wake_changes c
+                CROSS JOIN decisions d ON d.event = c.event AND d.cluster = c.cluster
+                CROSS JOIN events e ON e.id = c.event WHERE c.wake = ? {chosen}
+                GROUP BY c.event ORDER BY line NULLS LAST, c.event LIMIT ?""",
             *(wake, *(only or ()), limit),
         )
-        changes = ((revised, _judged(row)) for revised, *row in rows)
+        changes = ((revised, decision_from(row)) for revised, *row in rows)
         return [replace(each, event=SignalEvent(**json.loads(told))) if told else each for told, each in changes]
 
     def verdicts_on(self, event_id: int) -> list[DecisionRecord]:
         sql = f"{_JUDGED} FROM decisions d JOIN events e ON e.id = event WHERE event = ?"
-        return list(map(_judged, self._db.rows(sql, event_id)))
+        return list(map(decision_from, self._db.rows(sql, event_id)))
 
     def near_misses(self, limit: int) -> list[DecisionRecord]:
-        """The latest changes that scored at least half of their threshold without reaching it."""
-        sql = f"""{_JUDGED} FROM decisions d INDEXED BY decisions_by_state CROSS JOIN events e ON e.id = event
-                  WHERE state = 'below' AND score >= threshold / 2 ORDER BY d.at DESC LIMIT ?"""
-        return list(map(_judged, self._db.rows(sql, limit)))
+        """The latest changes that got no wake of their own because of their score."""
+        sql = f"""{_JUDGED} FROM decisions d CROSS JOIN events e ON e.id = event
+                  WHERE score < threshold AND (state = 'below' OR lane = 'roundup' AND state != 'merged')
+                  ORDER BY event DESC LIMIT ?"""
+        return list(map(decision_from, self._db.rows(sql, limit)))
 
     def ratings(self, start: float, end: float = math.inf) -> dict[str | None, Ratings]:
         """By cluster. What the user said of a wake comes before what the agent did with it."""
@@ -160,18 +161,15 @@ class History:
 
     def seen(self, since: float = 0) -> int:
         """Changes, which a pulse's run is not."""
-        sql = """SELECT (SELECT count(*) FROM events WHERE at >= ?1) - count(*)
+        sql = """SELECT (SELECT count(*) FROM events WHERE at >= ?1 AND NOT quiet) - count(*)
                  FROM decisions d JOIN events e ON id = event WHERE cluster = '' AND e.at >= ?1"""
         return int(self._db.value(sql, since))
 
     def unwatched(self, since: float = 0) -> int:
         """Changes that the retina saw and no module asked for."""
-        sql = "SELECT count(*) FROM events WHERE at >= ? AND NOT EXISTS (SELECT 1 FROM decisions WHERE event = id)"
+        sql = """SELECT count(*) FROM events WHERE at >= ? AND NOT quiet
+                 AND NOT EXISTS (SELECT 1 FROM decisions WHERE event = id)"""
         return int(self._db.value(sql, since))
-
-    def states(self, since: float = 0) -> dict[State, int]:
-        sql = "SELECT state, count(*) FROM decisions WHERE at >= ? AND cluster != '' GROUP BY state"
-        return dict(self._db.rows(sql, since))
 
     def set_aside(self) -> int:
         return int(self._db.value("SELECT count(*) FROM decisions WHERE state = 'failed'"))
@@ -209,24 +207,38 @@ class History:
             )
             for table in ("deliveries", "wake_changes"):
                 self._db.run_many(f"DELETE FROM {table} WHERE wake = ?", wakes)
+            self._end_stale_lines(before)
             events = self._db.rows(
                 f"""DELETE FROM events WHERE id IN (SELECT id FROM events WHERE at < ?
                     AND NOT EXISTS (SELECT 1 FROM wake_changes WHERE event = events.id)
                     AND NOT EXISTS (SELECT 1 FROM decisions WHERE event = events.id
                                     AND (state IN {OPEN} OR state = 'failed'))
-                    AND coalesce(subject, id) NOT IN (SELECT coalesce(subject, id) FROM waiting
+                    AND NOT EXISTS (SELECT 1 FROM follow_ups WHERE event = events.id AND due AND NOT has_fired)
+                    AND coalesce(subject, location) NOT IN (SELECT coalesce(subject, location) FROM waiting
                                                       CROSS JOIN events ON id = event WHERE at < ?)
                     LIMIT ?) RETURNING id""",
                 *(before, before, PAGE),
             )
-            self._db.run_many("DELETE FROM decisions WHERE event = ?", events)
-            self._db.run_many("DELETE FROM texts WHERE event = ?", events)
+            for table in ("decisions", "texts", "follow_ups"):
+                self._db.run_many(f"DELETE FROM {table} WHERE event = ?", events)
             self._db.run("DELETE FROM own_writes WHERE until < ?", before)
             self._db.run("DELETE FROM unsettled WHERE since < ?", now - 60)
             self._db.run("DELETE FROM cooldowns WHERE until < ?", now)
+            self._db.run("DELETE FROM repeats WHERE until < ?", now - _DAY)
             self._db.run("DELETE FROM runs WHERE at < ?", now - _DAY)
             self._db.run("DELETE FROM costs WHERE at < ?", min(before, now - 32 * _DAY))
         return PAGE in (len(wakes), len(events))
+
+    def _end_stale_lines(self, before: float) -> None:
+        """A change that only joins a roundup doesn't wait for one beyond `retention`."""
+        keys = self._db.rows(
+            """DELETE FROM waiting AS w WHERE wake = 0 AND due = ? AND (SELECT at FROM events WHERE id = w.event) < ?
+               RETURNING event, cluster""",
+            *(math.inf, before),
+        )
+        self._db.run_many(
+            "UPDATE decisions SET state = 'below' WHERE event = ? AND cluster = ? AND state = 'waiting'", keys
+        )
 
     def deliveries(self, wake_id: str | None) -> tuple[DeliveryRecord, ...]:
         sql = "SELECT sink, state, attempts, error FROM deliveries WHERE wake = (SELECT seq FROM wakes WHERE id = ?)"

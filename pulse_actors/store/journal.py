@@ -72,7 +72,7 @@ class Journal:
         self._db.run_many("UPDATE events SET location = ?, features = ? WHERE id = ?", rows)
 
     def rename_source(self, old: str, new: str) -> None:
-        for table in ("events", "decisions", "cooldowns"):
+        for table in ("events", "decisions", "cooldowns", "follow_ups"):
             self._db.run(f"UPDATE OR REPLACE {table} SET source = ? WHERE source = ?", new, old)
 
     def give_subject(self, source: str, location: str, subject: bytes) -> None:

@@ -1,8 +1,9 @@
 """Wakes, and how far each has got with each sink."""
 
 import json
+import math
 from collections.abc import Collection, Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database, unpack
@@ -19,6 +20,8 @@ DeliveryState = Literal[
     "discarded",  # by hand
     "withdrawn",  # all that it named had moved or gone by the time of a retry
 ]
+
+_SINK_WORKS = """EXISTS (SELECT 1 FROM deliveries WHERE wake > d.wake AND sink = d.sink AND finished IS NOT NULL)"""
 
 Turn = tuple[float, float]
 """A start and an end in monotonic time, which the processes of a machine share."""
@@ -40,38 +43,62 @@ class Wake(NamedTuple):
     """By its present name."""
 
 
+class Told(NamedTuple):
+    """A change in a wake, for one cluster."""
+
+    event: int
+    cluster: str
+    line: int | None
+    """Its number in the wake's `changes`, from 1. None if the wake only counts it."""
+    location: str
+    score: float
+
+
+def _told(row: Any) -> Told:
+    event, cluster, line, location, revised, score = row
+    return Told(event, cluster, line, json.loads(revised)["location"] if revised else unpack(location), score)
+
+
+class Line(NamedTuple):
+    """A change as it is put into a wake."""
+
+    event: int
+    cluster: str
+    number: int | None
+    revised: SignalEvent | None
+    """The event as the wake tells it, if that differs from the journal's."""
+
+
 class Outbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, question: ScopedQuestion, changes: Iterable[tuple[int, SignalEvent | None]], now: float) -> int:
-        """Each change is an event's id, and the event itself if the wake tells it differently from the journal."""
+    def add(self, question: ScopedQuestion, lines: Iterable[Line], now: float) -> int:
         seq: int = self._db.value(
             "INSERT INTO wakes (id, kind, cluster, at, body) VALUES (?, ?, ?, ?, ?) RETURNING seq",
             *(question.id, question.kind, question.cluster, now, question.to_json()),
         )
-        rows = ((seq, event, revised and json.dumps(revised.to_dict())) for event, revised in changes)
-        self._db.run_many("INSERT INTO wake_changes VALUES (?, ?, ?)", rows)
+        rows = ((seq, *line[:3], line.revised and json.dumps(line.revised.to_dict())) for line in lines)
+        self._db.run_many("INSERT INTO wake_changes VALUES (?, ?, ?, ?, ?)", rows)
         return seq
 
     def address(self, wake: int, sink: str) -> None:
         self._db.run("INSERT INTO deliveries (wake, sink, state) VALUES (?, ?, 'pending')", wake, sink)
 
-    def members(self, wake: int) -> list[tuple[int, str, float]]:
-        """The event id, location and score of each change in a wake."""
+    def members(self, wake: int) -> list[Told]:
+        """In the order of the wake's lines. A change that two clusters watch is there for each, with one number."""
         return self._db.rows(
-            """SELECT e.id, location, revised, score FROM wake_changes c CROSS JOIN wakes w ON seq = c.wake
-               CROSS JOIN events e ON e.id = c.event
-               CROSS JOIN decisions d ON d.event = e.id AND d.cluster = coalesce(w.cluster, '')
-               WHERE c.wake = ? ORDER BY c.event""",
+            """SELECT event, cluster, line, location, revised, score FROM wake_changes c
+               CROSS JOIN events e ON e.id = event CROSS JOIN decisions USING (event, cluster)
+               WHERE c.wake = ? ORDER BY line NULLS LAST, event, cluster""",
             wake,
-            shape=lambda row: (row[0], json.loads(row[2])["location"] if row[2] else unpack(row[1]), row[3]),
+            shape=_told,
         )
 
     def carrying(self, event: int, cluster: str | None, not_for: str) -> list[Wake]:
         """The cluster's wakes that hold an event and were never addressed to that sink."""
         rows = self._db.rows(
-            """SELECT seq FROM wake_changes CROSS JOIN wakes ON seq = wake WHERE event = ? AND cluster IS ?
+            """SELECT DISTINCT seq FROM wake_changes CROSS JOIN wakes w ON seq = wake WHERE event = ? AND w.cluster IS ?
                AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.wake = seq AND sink = ?)""",
             *(event, cluster, not_for),
         )
@@ -86,7 +113,8 @@ class Outbox:
             )
             self._db.run("DELETE FROM deliveries WHERE state = 'unrouted'")
             self._db.run_many(
-                "INSERT OR IGNORE INTO waiting SELECT event, cluster, ?, wake, due FROM waiting WHERE sink = ?",
+                "INSERT OR IGNORE INTO waiting SELECT event, cluster, ?, wake, due, lane, held "
+                "FROM waiting WHERE sink = ?",
                 ((sink, UNROUTED) for sink in sinks),
             )
             self._db.run("DELETE FROM waiting WHERE sink = ?", UNROUTED)
@@ -94,7 +122,7 @@ class Outbox:
     def adopt(self, sink: str, since: float) -> None:
         """Give a sink every wake from `since`, and every change that is in no wake yet."""
         self._db.run(
-            """INSERT OR IGNORE INTO waiting SELECT event, cluster, ?, 0, min(w.due) FROM waiting w
+            """INSERT OR IGNORE INTO waiting SELECT event, cluster, ?, 0, min(w.due), w.lane, held FROM waiting w
                JOIN decisions USING (event, cluster) WHERE state = 'waiting' GROUP BY 1, 2""",
             sink,
         )
@@ -158,6 +186,11 @@ class Outbox:
     def withdraw(self, delivery: Delivery) -> None:
         sql = "UPDATE deliveries SET state = 'withdrawn', error = NULL WHERE wake = ? AND sink = ?"
         self._db.run(sql, delivery.wake, delivery.sink)
+        self._db.run(
+            """UPDATE wakes SET withdrawn = (SELECT min(state = 'withdrawn') FROM deliveries WHERE wake = seq)
+               WHERE seq = ?""",
+            delivery.wake,
+        )
 
     def finish_answered(self, sink: str, now: float) -> None:
         """A try that seemed to fail got through, if the wake has an outcome and no other sink has had it."""
@@ -169,10 +202,31 @@ class Outbox:
         )
 
     def refuse_tried(self, sink: str, attempts: int, error: str) -> None:
+        """Give up on the wakes that have had that many tries. One that has been revived has another first."""
+        for delivery in self.deliveries(sink, "pending"):
+            if delivery.attempts >= attempts and delivery.due:
+                self.give_up(delivery, error, math.inf)
+
+    def give_up(self, delivery: Delivery, error: str, next_try: float) -> None:
+        """Refuse a wake that keeps failing. That is final only if the sink has taken another since it was written."""
         self._db.run(
-            "UPDATE deliveries SET state = 'refused', error = ? WHERE state = 'pending' AND sink = ? AND attempts >= ?",
-            *(error, sink, attempts),
+            f"""UPDATE deliveries AS d SET state = 'refused', error = ?, attempts = ?, due = iif({_SINK_WORKS}, 0, ?)
+                WHERE wake = ? AND sink = ? AND state IN ('sending', 'pending')""",
+            *(error, delivery.attempts, next_try, delivery.wake, delivery.sink),
         )
+
+    def revive_given_up(self, sink: str, now: float) -> None:
+        """What may only have failed in an outage gets another try, once the sink works or its time has come."""
+        self._db.run(
+            f"""UPDATE deliveries AS d SET state = 'pending', due = 0
+                WHERE state = 'refused' AND sink = ? AND due > 0 AND (due <= ? OR {_SINK_WORKS})""",
+            *(sink, now),
+        )
+
+    def next_revival(self, sink: str) -> float | None:
+        sql = "SELECT min(due) FROM deliveries WHERE state = 'refused' AND sink = ? AND due > 0"
+        due: float | None = self._db.value(sql, sink)
+        return due
 
     def put_off(self, sink: str, until: float) -> None:
         self._db.run("UPDATE deliveries SET due = max(due, ?) WHERE state = 'pending' AND sink = ?", until, sink)
@@ -192,21 +246,38 @@ class Outbox:
             *(state, sink, wake),
         )
 
-    def retry(self, wake: int | None = None) -> int:
-        """Make refused wakes pending again, and those that are backing off due now."""
+    def retry(self, wake: int | None = None, sink: str | None = None) -> int:
+        """Make refused wakes pending again, and those that are backing off due now. None stands for any."""
         return self._db.run(
-            """UPDATE deliveries SET state = 'pending', attempts = 0, due = 0
-               WHERE state IN ('refused', 'pending') AND error IS NOT NULL AND (?1 IS NULL OR wake = ?1)""",
-            wake,
-        )
-
-    def discard(self, wake: int | None, sink: str | None) -> int:
-        """Give up on deliveries that wait or were refused. None stands for any."""
-        return self._db.run(
-            """UPDATE deliveries SET state = 'discarded' WHERE state IN ('unrouted', 'pending', 'refused')
-                AND wake = coalesce(?, wake) AND sink = coalesce(?, sink)""",
+            """UPDATE deliveries SET state = 'pending', attempts = 0, due = 0 WHERE state IN ('refused', 'pending')
+               AND error IS NOT NULL AND wake = coalesce(?, wake) AND sink = coalesce(?, sink)""",
             *(wake, sink),
         )
+
+    def discard(
+        self,
+        wake: int | None,
+        sink: str | None,
+        states: Collection[DeliveryState] = ("unrouted", "pending", "refused"),
+        *,
+        failed_only: bool = False,
+    ) -> int:
+        """Give up on deliveries that wait or were refused. None stands for any."""
+        return self._db.run(
+            """UPDATE deliveries SET state = 'discarded' WHERE state IN (SELECT value FROM json_each(?))
+               AND wake = coalesce(?, wake) AND sink = coalesce(?, sink) AND (error IS NOT NULL OR NOT ?)""",
+            *(json.dumps([*states]), wake, sink, failed_only),
+        )
+
+    def unbilled(self, wake: int) -> dict[str, float]:
+        """The sinks that may yet report what their turn on a wake cost, with the start of each one's turn."""
+        rows = self._db.rows(
+            """SELECT sink, started FROM deliveries d WHERE wake = ? AND started IS NOT NULL
+               AND (state = 'sending' OR turn_until > turn_from)
+               AND NOT EXISTS (SELECT 1 FROM costs WHERE wake = d.wake AND sink = d.sink AND started = d.started)""",
+            wake,
+        )
+        return dict(rows)
 
     def shift(self, seconds: float, since: float) -> None:
         """Move retries, and the times of the wakes after `since`."""

@@ -1,7 +1,6 @@
 """The format of state.db. To change it, append a step: stores that users already have run only the new ones.
 
-Locations are BLOBs (see `pack`) and times are seconds since the epoch. The columns `due` and `is_new` of `decisions`
-and `withdrawn` of `wakes` hold only what the first format stored there.
+Locations are BLOBs (see `pack`) and times are seconds since the epoch.
 
 The kinds of `marks`, and the JSON of each, are part of the format too:
 
@@ -10,6 +9,7 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     agent           sink        pid and start of the program that a command sink is running
     clock           ''          the last time that a running topology noted
     cluster_route   cluster     its sinks, or null for all; so is pulse_route, by pulse
+    dated_rules     module      the rules and sources by which its follow-ups were worked out
     daemon          ''          its name in Redis entries; redis/SINK has a key for each wake not yet acknowledged
     endpoint        a hash      `PageState`
     heard           two names   when a module with `expect_every` last had an item from a source
@@ -20,11 +20,11 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     mounts          folder      the folders below it where another file system has been seen
     module_route    module      the sinks that it reaches, if a module of its cluster has sinks of its own
     outage          sink        true once the other sinks have been told that it keeps failing
+    notices         ''          what the person has been told; see `Ledger`
     owner           ''          the config that the default state folder belongs to
     pause           ''          `until`: when the pause ends, or null for never
     room            ''          filler that is written and dropped to see whether a full disk has room again
     root            folder      how far its baseline has got; see `Baseline`
-    silence         cluster     how many changes in a row it has stopped; see `Gate`
     source          source      its checkpoint and whether it has had its first look; see `SourceState`
     tick            cluster     when a tick last scored high
     told            as above    the start of the last outage or silence that the agent was woken for
@@ -35,7 +35,7 @@ each start.
 """
 
 from pulse_actors.store.database import Migrations
-from pulse_actors.store.migrations import labels, notices, roundups, sources
+from pulse_actors.store.migrations import labels, roundups, sources
 
 MIGRATIONS: Migrations = (
     (
@@ -184,5 +184,5 @@ MIGRATIONS: Migrations = (
         "CREATE INDEX decisions_batching ON decisions (cluster) WHERE state = 'batching'",
         "CREATE INDEX decisions_explored ON decisions (cluster, at) WHERE kind = 'explore'",
     ),
-    (*sources.STATEMENTS, *labels.STATEMENTS, *roundups.STATEMENTS, *notices.STATEMENTS),
+    (*sources.STATEMENTS, *labels.STATEMENTS, *roundups.STATEMENTS),
 )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pulse_actors.store.database import Database
+from pulse_actors.store.decisions import Lane
 from pulse_actors.store.marks import Marks
 
 _LAST_RUN = "(SELECT coalesce(max(number), 0) FROM runs WHERE sink = ?)"
@@ -19,6 +20,15 @@ class Usage(NamedTuple):
     costs: Sequence[tuple[float, float]] = ()
     """The time and the dollars of each of the last day's runs of any sink, newest first."""
     paused_until: float = 0
+
+
+class Run(NamedTuple):
+    """One time that a sink was handed a wake."""
+
+    at: float
+    lane: Lane
+    asker: str | None
+    """The module or the pulse. A roundup has none."""
 
 
 class Spent(NamedTuple):
@@ -41,8 +51,9 @@ class Spending:
         pause = self._marks.get("pause") or {"until": 0}
         return math.inf if pause["until"] is None else float(pause["until"])
 
-    def add_run(self, sink: str, pulse_id: str | None, now: float) -> None:
-        self._db.run(f"INSERT INTO runs VALUES (?, {_LAST_RUN} + 1, ?, ?)", sink, sink, now, pulse_id)
+    def add_run(self, sink: str, run: Run) -> None:
+        sql = f"INSERT INTO runs (sink, number, at, lane, asker) VALUES (?, {_LAST_RUN} + 1, ?, ?, ?)"
+        self._db.run(sql, sink, sink, *run)
 
     def forget_run(self, sink: str) -> None:
         self._db.run(f"DELETE FROM runs WHERE sink = ? AND number = {_LAST_RUN}", sink, sink)
@@ -53,13 +64,10 @@ class Spending:
         at: float | None = self._db.value(sql, sink, sink, n - 1)
         return at
 
-    def nth_latest_pulse(self, sink: str, n: int) -> float | None:
-        sql = "SELECT at FROM runs WHERE sink = ? AND pulse IS NOT NULL ORDER BY at DESC LIMIT 1 OFFSET ?"
-        at: float | None = self._db.value(sql, sink, n - 1)
-        return at
-
-    def has_pulsed(self, sink: str, pulse_id: str | None, since: float) -> bool:
-        return bool(self._db.value("SELECT 1 FROM runs WHERE sink = ? AND at > ? AND pulse = ?", sink, since, pulse_id))
+    def runs(self, sink: str, since: float) -> list[Run]:
+        """Oldest first."""
+        sql = "SELECT at, lane, asker FROM runs WHERE sink = ? AND at > ? ORDER BY number"
+        return self._db.rows(sql, sink, since, shape=Run._make)
 
     def add_cost(self, wake: int, sink: str, started: float, dollars: float, now: float) -> None:
         """A run is named by its wake, its sink and its start, so reporting it twice counts once."""

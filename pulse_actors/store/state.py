@@ -8,9 +8,11 @@ from pathlib import Path
 import filelock
 
 from pulse_actors.errors import DiskFull, StoreError
+from pulse_actors.store.audit import Audit
 from pulse_actors.store.database import Database
 from pulse_actors.store.decisions import Decisions
 from pulse_actors.store.files import FileIndex
+from pulse_actors.store.follow_ups import FollowUps
 from pulse_actors.store.held_back import HeldBack
 from pulse_actors.store.history import History
 from pulse_actors.store.journal import Journal
@@ -18,6 +20,7 @@ from pulse_actors.store.labels import Labels
 from pulse_actors.store.marks import Marks, Requests
 from pulse_actors.store.outbox import Outbox
 from pulse_actors.store.own_writes import OwnWrites
+from pulse_actors.store.pacing import Pacing
 from pulse_actors.store.schema import MIGRATIONS
 from pulse_actors.store.seen import Seen
 from pulse_actors.store.sightings import Sightings
@@ -50,6 +53,8 @@ class Store:
         self.seen = Seen(self.db)
         self.decisions = Decisions(self.db)
         self.waiting = Waiting(self.db)
+        self.pacing = Pacing(self.db)
+        self.follow_ups = FollowUps(self.db)
         self.outbox = Outbox(self.db)
         self.own_writes = OwnWrites(self.db)
         self.requests = Requests(self.db)
@@ -58,6 +63,7 @@ class Store:
         self.spending = Spending(self.db, self.marks)
         self.held_back = HeldBack(self.marks)
         self.history = History(self.db)
+        self.audit = Audit(self.db)
         self.sightings = Sightings(self.marks)
         self.uptime = Uptime(self.marks)
 
@@ -67,6 +73,7 @@ class Store:
         with self.transaction():
             self.outbox.shift(jump, since)
             self.waiting.shift(jump)
+            self.pacing.shift(jump)
             self.spending.shift(jump, since)
             for module, at in self.marks.all("activation").items():
                 if at > now:

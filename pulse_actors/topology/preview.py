@@ -10,15 +10,18 @@ from typing import Any
 
 from pulse_actors.actors.plugins import Plugin
 from pulse_actors.client.access import Access
-from pulse_actors.errors import InputError
+from pulse_actors.client.forecast import forecast
+from pulse_actors.errors import InputError, SecretError
+from pulse_actors.fingerprints import Cluster
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan, wire
 from pulse_actors.plan.wiring import Additions
-from pulse_actors.prefrontal import PrefrontalLayer
 from pulse_actors.retina.standalone import run_sources
-from pulse_actors.sources.base import Sampling, SourceActor
+from pulse_actors.sources.base import Sampling, SourceActor, traits_of
+from pulse_actors.sources.intake import with_words_masked
 from pulse_actors.store import Store
+from pulse_actors.store.audit import FATES
 from pulse_actors.store.state import TRAINING_FILE
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import printable, suggestion
@@ -26,11 +29,13 @@ from pulse_actors.topology.dry import sink_files, without_sinks
 
 Row = dict[str, Any]
 
+_NO_NEWS = {"would_wake": False, "urgent": False, "question": None, "fate": "left_out", "reason": "it is no news"}
+
 
 @dataclass
 class Preview:
     rows: list[Row] = field(default_factory=list)
-    """An item has a row for each cluster that it would wake, or else one for the cluster that scores it highest."""
+    """An item has a row for the cluster that takes it furthest, and for any other where it wakes or is due."""
     warnings: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """The errors of the sources and pages that could not be read. The daemon would count each as an outage."""
@@ -38,7 +43,11 @@ class Preview:
 
 def preview(plan: Plan, only: str | None, size: int) -> Preview:
     """The newest `size` items of each source, or of just one, newest first."""
-    names = list(dict.fromkeys([*(name for module in plan.modules for name in module.priors), *plan.sources]))
+    names = list(
+        dict.fromkeys(
+            [*(name for module in plan.modules for name in module.priors), *plan.sources, *plan.source_priors]
+        )
+    )
     if only and only not in names:
         module = next((module for module in plan.modules if module.module_id == only), None)
         hint = f"; that module watches {', '.join(module.priors)}" if module else suggestion(only, names)
@@ -46,9 +55,9 @@ def preview(plan: Plan, only: str | None, size: int) -> Preview:
     names = [only] if only else names
     wanted = replace(without_sinks(plan), sources={name: plan.sources[name] for name in names if name in plan.sources})
     wiring = wire(wanted, Additions(unwatched=sink_files(plan)))
-    plan, sources = wiring.plan, {**wiring.plan.built_in_sources, **wiring.sources}
+    plan = wiring.plan
     result, events = Preview(), list[SignalEvent]()
-    with _state(plan) as (store, training):
+    with _state(plan) as (store, training), contextlib.closing(Store(None)) as scratch:
         for name in names:
             if not any(name in module.priors for module in plan.modules):
                 result.warnings.append(f"{name} is left out: no module lists it under sources")
@@ -57,8 +66,8 @@ def preview(plan: Plan, only: str | None, size: int) -> Preview:
                 if only:
                     result.warnings.append(f"{name} is left out: its events are moments, which can't be looked at")
                 continue
-            if (source := sources.get(name)) and _can_be_looked_at(source):
-                found = _sample(plan, source, size + 1, result)
+            if (source := plan.built_in_for(name) or wiring.sources.get(name)) and _can_be_looked_at(source):
+                found = _sample(plan, source, size + 1, result, scratch)
             else:
                 found = store.journal.latest_of(name, size + 1)
                 instead = "these are the items that it has reported" if found else "it has reported nothing yet"
@@ -66,14 +75,14 @@ def preview(plan: Plan, only: str | None, size: int) -> Preview:
             if len(found) > size:
                 result.warnings.append(f"{name} has more; these are its newest {size:,}, and -n shows more")
             events += reversed(found[-size:])
-        result.rows += _judged(plan, events, store, training)
+        result.rows += _judged(plan, events, store, training, scratch)
     result.warnings += _absent_features(plan, events)
     return result
 
 
 def _can_be_looked_at(source: Plugin[SourceActor]) -> bool:
     """A look must not run a program, open a port or use up input. Of memory, Pulse only hears the writes."""
-    return source.actor.traits.read_only and source.name != "memory"
+    return traits_of(source).read_only and source.name != "memory"
 
 
 def _absent_features(plan: Plan, events: list[SignalEvent]) -> Iterator[str]:
@@ -83,16 +92,16 @@ def _absent_features(plan: Plan, events: list[SignalEvent]) -> Iterator[str]:
         present.setdefault(event.source, set()).update(event.features)
     for module in plan.modules:
         for number, rule in enumerate(module.rules, 1):
-            sources = list(filter(rule.applies_to, module.priors))
+            sources = [prior.source or name for name, prior in module.priors.items() if rule.applies_to(name)]
             if not present.keys() >= {*sources}:  # A source that has shown no item may well have the feature.
                 continue
             known = {name for source in sources for name in present[source]}
-            for name in sorted({*rule.features, *rule.numbers} - known):
+            for name in sorted({*rule.features, *rule.numbers, *rule.dates} - known):
                 lacking = f"rule {number} of {module.module_id} tests the feature {name!r}, which no item here has"
                 yield lacking + suggestion(name, known)
 
 
-def _sample(plan: Plan, source: Plugin[SourceActor], size: int, result: Preview) -> list[SignalEvent]:
+def _sample(plan: Plan, source: Plugin[SourceActor], size: int, result: Preview, scratch: Store) -> list[SignalEvent]:
     """The source's newest items, oldest first. What goes wrong is noted in `result`."""
 
     def warn(problem: str) -> None:
@@ -101,56 +110,60 @@ def _sample(plan: Plan, source: Plugin[SourceActor], size: int, result: Preview)
     def fail(problem: str) -> None:
         result.failures.append(f"{source.name}: {source.secrets.hide(problem)}")
 
-    sampling = Sampling(size, time.time(), lambda e: bool(plan.matcher.clusters(e)), warn, fail, threading.Event())
+    def is_watched(event: SignalEvent) -> bool:
+        return bool(plan.matcher.clusters(event))
+
+    sampling = Sampling(size, time.time(), is_watched, warn, fail, threading.Event(), source.secrets)
     newest: deque[SignalEvent] = deque(maxlen=size)
     try:
-        if (listed := source.actor.sample_items(source.options, sampling)) is not None:
+        if (listed := source.actor.sample_items(source.current().options, sampling)) is not None:
             newest.extend(listed)
-            return list(newest)
+            return [with_words_masked(event, source.secrets) for event in newest]
+    except SecretError as error:
+        fail(str(error))
+        return []
     finally:
         sampling.stopping.set()
     from_the_start = replace(source, options=source.options.model_copy(update={"backfill": True}))
-    with contextlib.closing(Store(None)) as store:
-        supervisor = run_sources([from_the_start], store, newest.append, sample=size, matcher=plan.matcher)
-        try:
-            for kind, name, state, detail in supervisor.runtime.health.snapshot():
-                if state != "ok":
-                    (fail if kind == "actor" or name in store.sightings.failing() else warn)(detail)
-        finally:
-            supervisor.stop()
+    supervisor = run_sources([from_the_start], scratch, newest.append, sample=size, matcher=plan.matcher)
+    try:
+        for kind, name, state, detail in supervisor.runtime.health.snapshot():
+            if state != "ok":
+                (fail if kind == "actor" or name in scratch.sightings.failing() else warn)(detail)
+    finally:
+        supervisor.stop()
     return list(newest)
 
 
-def _judged(plan: Plan, events: list[SignalEvent], store: Store, training: TrainingStore) -> Iterator[Row]:
+def _judged(
+    plan: Plan, events: list[SignalEvent], store: Store, training: TrainingStore, scratch: Store
+) -> Iterator[Row]:
     rows: list[list[Row]] = [[] for _ in events]
     watching = [plan.matcher.clusters(event) for event in events]
     for cluster in plan.clusters:
         if not (numbers := [number for number, names in enumerate(watching) if cluster.name in names]):
             continue
-        layer, recent = PrefrontalLayer([cluster]), store.journal.recent(cluster.name, cluster.window - 1)
-        scores = ClusterModel.load(cluster, training).score([(*recent, events[n]) for n in numbers], explain=True)
-        for number, score in zip(numbers, scores, strict=True):
-            judgement = layer.judge(score)
-            verdict = {
-                "cluster": cluster.name,
-                "module_id": judgement.modules[0],
-                "modules": list(judgement.modules),
-                "score": score.score,
-                "threshold": judgement.threshold,
-                "would_wake": judgement.question is not None,
-                "urgent": score.is_urgent,
-                "question": judgement.question,
-                "reason": judgement.reason,
-                "factors": list(map(str, score.factors)),
-            }
-            rows[number].append(score.event.to_dict() | verdict)
+        recent = store.journal.recent(cluster.name, cluster.window - 1)
+        forecasts = forecast(cluster, _model(cluster, training, scratch), [(*recent, events[n]) for n in numbers])
+        for number, each in zip(numbers, forecasts, strict=True):
+            is_old = events[number].quiet and each.fate != "due"
+            rows[number].append(events[number].to_dict() | each.to_dict() | (_NO_NEWS if is_old else {}))
     for verdicts in rows:
         yield from _telling(verdicts)
 
 
+def _model(cluster: Cluster, training: TrainingStore, scratch: Store) -> ClusterModel:
+    """Before the first start, it has learned what a source has just taught it, as it would at that start."""
+    if scratch.requests.oldest("labels") and not training.label_count(cluster.name):
+        from pulse_actors.learning.learner import model_after_labels
+
+        return model_after_labels(cluster, scratch, training)
+    return ClusterModel.load(cluster, training)
+
+
 def _telling(verdicts: list[Row]) -> Iterable[Row]:
-    ranked = sorted(verdicts, key=lambda row: -row["score"])
-    return [row for row in ranked if row["would_wake"]] or ranked[:1]
+    ranked = sorted(verdicts, key=lambda row: (FATES.index(row["fate"]), -row["score"]))
+    return [row for place, row in enumerate(ranked) if place == 0 or row["fate"] in ("at_once", "due")]
 
 
 @contextlib.contextmanager

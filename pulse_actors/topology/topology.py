@@ -15,8 +15,8 @@ from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
 from pulse_actors.client import outcomes
 from pulse_actors.client.access import Access
 from pulse_actors.content.encoder import encoder_for
+from pulse_actors.delivery.policy import Policy
 from pulse_actors.delivery.unrouted import StandIn, StandInSpec
-from pulse_actors.delivery.wakes import Policy
 from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.learning.actor import LearningActor, LearningSpec
 from pulse_actors.learning.lstm_actor import LstmActor, LstmSpec
@@ -34,7 +34,6 @@ from pulse_actors.retina.recorder import Recorder
 from pulse_actors.retina.silence import SilenceActor, SilenceSpec
 from pulse_actors.sinks.base import SinkSpec
 from pulse_actors.sources.base import SourceSpec
-from pulse_actors.store.decisions import PULSES
 from pulse_actors.store.waiting import NOWHERE, UNROUTED
 from pulse_actors.topology import membership
 from pulse_actors.topology.housekeeper import HousekeeperActor, HousekeeperSpec, News
@@ -291,7 +290,7 @@ class Topology:
         """Wake the actors for which something has been left in the store, and no others."""
         for kind in self._store.requests.kinds() & _TAKERS.keys():
             self._post(_TAKERS[kind], None)
-        if self._store.decisions.batches(PULSES):
+        if self._store.decisions.pulse_batches():
             self._post("prefrontal", None)
 
     def _nudge(self, prefix: str) -> None:

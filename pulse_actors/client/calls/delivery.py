@@ -63,7 +63,7 @@ class DeliveryCalls(Connection):
             with store.transaction():
                 discarded = store.outbox.discard(None if wake_id is None else access.wake(wake_id).seq, sink)
                 if wake_id is None and sink is not None:
-                    discarded += len(store.waiting.groups(sink, math.inf))
+                    discarded += store.waiting.wakes_to_come(sink, math.inf)
                     store.decisions.close(store.waiting.clear(sink), "discarded", ENDINGS["discarded"])
             return discarded
 

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from pulse_actors.client import explaining, reports
+from pulse_actors.client import auditing, explaining, reports
 from pulse_actors.client.calls.connection import Connection, Json, Location
+from pulse_actors.errors import InputError
 from pulse_actors.messages import ScopedQuestion, SignalEvent
+from pulse_actors.options import seconds
 
 
 class ReportCalls(Connection):
@@ -20,14 +22,24 @@ class ReportCalls(Connection):
         return reports.wake(access.store.history.wake(access.wake(wake_id).seq)) | {"changes": changes}
 
     def changes(self, wake_id: str) -> list[SignalEvent]:
-        """All of a wake's changes. The wake itself carries the first 100."""
+        """All of a wake's changes. The wake itself carries up to 100."""
         access = self._access
         return [change.event for change in access.store.history.changes_in(access.wake(wake_id).seq)]
 
     def near_misses(self, limit: int = 20) -> list[Json]:
-        """The latest changes that scored at least half of their threshold without reaching it."""
+        """The latest changes that got no wake of their own because of their score."""
         access = self._access
         return [explaining.describe(verdict, access) for verdict in access.store.history.near_misses(limit)]
+
+    def list_changes(
+        self, since: float | str = "1d", *, module: str | None = None, fate: str | None = None, limit: int | None = None
+    ) -> list[Json]:
+        """What became of each change of the last seconds, or of a time such as "2h". The newest comes first."""
+        try:
+            start = self._access.now() - seconds(since)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return auditing.changes(self._access, start, module, fate, limit)
 
     def why(self, location: Location) -> Json:
         """The `verdicts` on the last change at a location, and the `forecast` for one that came now."""

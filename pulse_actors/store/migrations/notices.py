@@ -1,3 +1,0 @@
-"""What the person is told."""
-
-STATEMENTS: tuple[str, ...] = ()
