@@ -13,6 +13,7 @@ import pytest
 
 from pulse_actors.errors import ConfigError
 from pulse_actors.sources.log import files, reading
+from pulse_actors.sources.log.source import LogSource
 from pulse_actors.testing import SourceTester
 from tests.support import JSONL, QUICK, until
 
@@ -64,7 +65,7 @@ def rotate(log, tmp_path):
 
     def run(directives):
         config = tmp_path / "rotate.conf"
-        config.write_text(f"{log} {{\nrotate 3\n" + "\n".join(directives.split()) + "\n}\n")
+        config.write_text(f"{log} {{\nrotate 3\n" + "\n".join(directives.split()).replace("=", " ") + "\n}\n")
         config.chmod(0o644)
         log.parent.chmod(0o755)
         subprocess.run([LOGROTATE, "--force", "--state", tmp_path / "rotate.state", config], check=True)
@@ -152,6 +153,61 @@ def test_any_order_of_writes_rotations_and_restarts_gives_each_line_once(log, fo
             unseen_rotations = 0
     seen += tester.poll()
     assert sorted(line for event in seen for line in event.text.split("\n")) == sorted(written)
+
+
+@pytest.mark.parametrize("mode", ["create", "copytruncate", "create compress", "copytruncate compress"])
+@pytest.mark.parametrize(
+    ("naming", "pattern"), [("extension=.log", "*.log"), ("extension=.log", "app.log"), ("olddir=old", "**/*.log*")]
+)
+def test_other_names_and_folders_for_archives_lose_and_repeat_nothing(log, follow, rotate, mode, naming, pattern):
+    log.with_name("old").mkdir()
+    tester = follow(pattern)
+    for _ in range(2):
+        append(log, "alpha\n")
+        rotate(f"{mode} {naming}")
+        append(log, f"beta {tester.clock.now()}\n")
+        events = tester.poll()
+        assert sorted((event.title[:4], event.features["count"]) for event in events) == [("alph", 1), ("beta", 1)]
+        assert {event.features["log"] for event in events} == {str(log)}
+        tester.clock.advance(1)
+
+
+@pytest.mark.parametrize("pattern", ["app.log", "*.log", "*"])
+@pytest.mark.parametrize("name", ["app-2026-01-05-1.log.gz", "app.2026-01-05.0.log.gz", "app-1.log.gz"])
+def test_an_archive_as_log4j_names_it_is_read_from_where_the_log_was_left(log, follow, pattern, name):
+    append(log.with_name("app-2026-01-04-1.log.gz"), gzip.compress(b"long ago\n"))
+    tester = follow(pattern)
+    append(log.with_name(name), gzip.compress(log.read_bytes() + b"alpha\n"))
+    log.unlink()
+    append(log, "beta\n")
+    assert titles(tester) == ["alpha", "beta"]
+
+
+def test_a_log_that_is_moved_to_an_unlisted_folder_below_is_read_to_its_end(log, follow, rotate):
+    log.with_name("old").mkdir()
+    tester = follow()
+    append(log, "alpha\n")
+    rotate("create olddir=old")
+    assert titles(tester) == ["alpha"]
+
+
+def test_numbered_logs_are_logs_of_their_own(log, follow):
+    tester = follow("*.log")
+    append(log.with_name("app-1.log"), "alpha\n")
+    assert [event.features["log"] for event in tester.poll()] == [str(log.with_name("app-1.log"))]
+
+
+def test_archives_that_an_older_release_did_not_know_are_no_news(log):
+    class AsReleased(LogSource):
+        def emit(self, *events, checkpoint):
+            super().emit(*events, checkpoint={key: checkpoint[key] for key in ("paths", "cursors")})
+
+    with SourceTester(AsReleased, paths=str(log)) as tester:
+        tester.poll()
+        append(log.with_name("app-2026-01-04.log.gz"), gzip.compress(b"long ago\n"), age=1000)
+        append(log.with_name("app-2026-01-05.log.gz"), gzip.compress(log.read_bytes() + b"alpha\n"), age=3)
+        log.unlink()
+        assert titles(tester) == ["alpha"]
 
 
 def test_a_look_in_the_middle_of_a_rotation_repeats_nothing(log, follow):

@@ -1,3 +1,4 @@
+import json
 import random
 import uuid
 from collections import Counter
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from pulse_actors.content.kinds import pattern_of
 from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
-from pulse_actors.sources.log.entries import Groups, entries
+from pulse_actors.sources.log.entries import cut_before, entries
+from pulse_actors.sources.log.repeats import Matches
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -69,7 +71,7 @@ def filled(template, time_format, dice):
 
 
 def grouped(text, pattern=""):
-    groups = Groups(pattern)
+    groups = Matches(pattern)
     for entry in entries(text.encode()):
         groups.add("app.log", entry)
     return list(groups.take().values())
@@ -95,7 +97,7 @@ def test_entries_are_found_again_whatever_stands_between_their_lines(written, da
 @seeded
 @given(st.lists(st.binary(max_size=30) | st.sampled_from([b"\n", b"\n  ", b"\r", b"x" * 3000])).map(b"".join))
 def test_any_bytes_give_entries_that_are_all_counted_and_fit_an_event(data):
-    found, groups = entries(data), Groups("")
+    found, groups = entries(data), Matches("")
     for entry in found:
         assert entries(data[entry.start :])[0].lines[0] == entry.lines[0]
         groups.add("app.log", entry)
@@ -114,3 +116,38 @@ def test_a_long_stack_trace_keeps_its_last_line():
     (group,) = grouped("ERROR x\nTraceback (most recent call last):\n" + '  File "a.py"\n' * 900 + "OSError: full\n")
     assert group.text.startswith("ERROR x\n")
     assert group.text.endswith("OSError: full")
+
+
+PREFIXES = {
+    "syslog": "Jan  5 10:00:00 web1 app[71]: {}".format,
+    "rsyslog": lambda line: "2026-01-05T10:00:00.123456+00:00 web1 app: " + line.replace("\t", "#011"),
+    "RFC 5424": "<14>1 2026-01-05T10:00:00Z web1 app 71 - - {}".format,
+    "Kubernetes": "2026-01-05T10:00:00.123456789Z stderr F {}".format,
+    "kubectl": "[pod/web-x2k4q/app] {}".format,
+    "Compose": "web-1  | {}".format,
+    "docker logs": "2026-01-05T10:00:00.123456789Z {}".format,
+    "Docker": lambda line: json.dumps({"log": line + "\n", "stream": "stderr", "time": "2026-01-05T10:00:00Z"}),
+}
+
+
+@pytest.mark.parametrize("prefixed", PREFIXES.values(), ids=PREFIXES)
+def test_traces_stay_whole_behind_a_collectors_prefix(prefixed):
+    def collected(text):
+        return "\n".join(map(prefixed, text.split("\n")))
+
+    spaced = "\n".join(TRACES.values()).replace("\nDuring", "\n\nDuring")
+    assert ["\n".join(entry.messages) for entry in entries(collected(spaced).encode())] == list(TRACES.values())
+    crash = 'Traceback (most recent call last):\n  File "a.py", line 1\n{}'
+    crashes = collected(crash.format("KeyError: 1") + "\n" + crash.format("OSError: full"))
+    assert [group.title for group in grouped(crashes, "Traceback")] == ["KeyError: 1", "OSError: full"]
+
+
+@seeded
+@given(st.permutations([name for name in ("python", "go") for _ in TRACES[name].split("\n")] + ["cron"] * 3))
+def test_the_lines_of_two_programs_are_told_apart_and_no_cut_goes_through_an_entry(order):
+    lines = {name: iter(text.split("\n")) for name, text in (TRACES | {"cron": "a\nb\nc"}).items()}
+    data = "".join(f"Jan  5 10:00:00 web1 {name}: {next(lines[name])}\n" for name in order).encode()
+    found = entries(data)
+    assert {"\n".join(entry.messages) for entry in found} == {TRACES["python"], TRACES["go"], "a", "b", "c"}
+    cut = cut_before(found, len(found) - 1)
+    assert entries(data[: found[cut].start]) == found[:cut]

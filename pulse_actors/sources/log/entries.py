@@ -1,48 +1,69 @@
-"""Splits a log into entries, and groups the entries of one kind. An entry is a line with its stack trace, if any."""
+"""Splits a log into entries. An entry is a line with its stack trace, if any."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate, compress
 
-from pulse_actors import regexes
-from pulse_actors.content.kinds import abridged, pattern_of
-from pulse_actors.messages.events import MAX_TEXT, MAX_TITLE
-from pulse_actors.sources.lines import MAX_LINE, decoded, shortened
-from pulse_actors.text import count
+from pulse_actors.sources.lines import decoded
+from pulse_actors.sources.log import prefixes
 
-_TRACEBACK = "Traceback (most recent call last):"
+TRACEBACK = "Traceback (most recent call last):"
+
+_INTERLEAVED = 20
+"""How many entries of other writers may stand between two lines of a trace."""
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _ALWAYS_CONTINUES = ("Caused by:", "Stack trace:", "stack backtrace:", *_CHAINED)
 _EXCEPTION = re.compile(r"[\w.$]*(?:Error|Exception|Throwable)\b")
 _PYTHON_EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
 _GO_FRAME = re.compile(r"goroutine \d+ \[|created by |[\w./*()-]+\(.*\)$")
-_LEVEL = re.compile(
-    r"\b(?:FATAL|CRITICAL|ERROR|WARN(?:ING)?|NOTICE|INFO|DEBUG)\b"
-    r"|(?:(?<=\[)|(?<=level=)|(?<=level\":\")|(?<=level\": \"))"
-    r"(?:fatal|critical|error|warn(?:ing)?|notice|info|debug)\b"
-)
 
 
 @dataclass(slots=True)
-class Entry:
+class LogEntry:
     start: int
-    """The offset of its first byte."""
+    """The offset of its first line."""
+    last_start: int
+    """The offset of its last line. Other writers' lines may lie between the two."""
+    writer: str | None
     lines: list[str]
+    messages: list[str]
+    """The lines without a collector's prefix."""
 
 
-def entries(data: bytes) -> list[Entry]:
+def entries(data: bytes) -> list[LogEntry]:
     """The entries in these lines, which may end in any of the three ways. Empty lines are left out."""
     raw = data.splitlines(keepends=True)
     lines = list(map(decoded, raw))
     starts, lines = compress(accumulate(map(len, raw), initial=0), lines), list(filter(None, lines))
-    found: list[Entry] = []
-    for start, line, following in zip(starts, lines, [*lines[1:], ""], strict=False):
+    parts = list(map(prefixes.split, lines))
+    found: list[LogEntry] = []
+    for start, line, (writer, message), (_, following) in zip(starts, lines, parts, [*parts[1:], (None, "")]):  # noqa: B905
         # Most lines start with a time, and a busy log can't afford a closer look at those.
-        if found and line[0] not in "0123456789[{" and _continues(found[-1].lines, line, following):
-            found[-1].lines.append(line)
+        entry = _latest_of(writer, found) if not message or message[0] not in "0123456789[{" else None
+        if entry and not message and len(entry.lines) > 1:
+            entry.last_start = start
+        elif entry and message and _continues(entry.messages, message, following):
+            entry.last_start = start
+            entry.lines.append(line)
+            entry.messages.append(message)
         else:
-            found.append(Entry(start, [line]))
+            found.append(LogEntry(start, start, writer, [line], [message]))
     return found
+
+
+def cut_before(found: list[LogEntry], index: int) -> int:
+    """The last index, up to this one, at which the entries can be cut without cutting through one of them."""
+    for earlier in reversed(range(index)):
+        if found[earlier].last_start > found[index].start:
+            index = earlier
+    return index
+
+
+def _latest_of(writer: str | None, found: list[LogEntry]) -> LogEntry | None:
+    for entry in reversed(found[-_INTERLEAVED:]):
+        if writer in (None, entry.writer):
+            return entry
+    return None
 
 
 def _continues(entry: list[str], line: str, following: str) -> bool:
@@ -50,9 +71,9 @@ def _continues(entry: list[str], line: str, following: str) -> bool:
         return _indent(line) > _indent(entry[0])
     if line.startswith(_ALWAYS_CONTINUES):
         return True
-    if line == _TRACEBACK:
+    if line == TRACEBACK:
         return len(entry) == 1 or entry[-1].startswith(_CHAINED)
-    if _is_indented(entry[-1]) and _TRACEBACK in entry and _PYTHON_EXCEPTION.match(line):
+    if _is_indented(entry[-1]) and TRACEBACK in entry and _PYTHON_EXCEPTION.match(line):
         return True
     if following.lstrip().startswith("at "):  # Java and JavaScript name the exception first.
         return len(entry) == 1 and bool(_EXCEPTION.match(line))
@@ -66,80 +87,3 @@ def _is_indented(line: str) -> bool:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-@dataclass
-class Group:
-    """The entries of one kind that one look at a log has found."""
-
-    headline: str
-    count: int = 0
-    _first: list[str] = field(default_factory=list)
-    _room: int = MAX_TEXT * 2 // 3
-    _last: str = ""
-
-    def add(self, lines: list[str]) -> None:
-        self.count += 1
-        self._last = "\n".join(lines)
-        self._room -= len(self._last) + 1
-        if self._room >= 0 or not self._first:
-            self._first.append(self._last)
-
-    @property
-    def title(self) -> str:
-        return shortened(self.headline, MAX_TITLE)
-
-    @property
-    def text(self) -> str:
-        """As many entries as fit, and the last one."""
-        first, more = "\n".join(self._first), self.count - len(self._first)
-        if not more:
-            return _without_middle(first, MAX_TEXT)
-        first = f"{_without_middle(first, MAX_TEXT * 2 // 3)}\n[{count(more, 'more time')}, and last:]\n"
-        return first + _without_middle(self._last, MAX_TEXT - len(first))
-
-    @property
-    def level(self) -> str | None:
-        found = _LEVEL.search(self._first[0][:MAX_TITLE])
-        return {"warn": "warning"}.get(found[0].lower(), found[0].lower()) if found else None
-
-
-class Groups:
-    """Collects the entries that match, by their log and their kind."""
-
-    def __init__(self, pattern: str) -> None:
-        self._pattern = pattern
-        self._groups: dict[tuple[str, str], Group] = {}
-
-    def __len__(self) -> int:
-        return len(self._groups)
-
-    def _search(self, line: str) -> bool:
-        """A line that takes too long to test is reported, so that none is lost."""
-        try:
-            return regexes.search(self._pattern, line)
-        except TimeoutError:
-            return True
-
-    def matches(self, entry: Entry) -> bool:
-        return any(map(self._search, entry.lines))
-
-    def add(self, log: str, entry: Entry) -> None:
-        if not self.matches(entry):
-            return
-        # A crash can follow any line, so the lines before the first that matches say nothing about the kind.
-        lines = entry.lines[next(number for number, line in enumerate(entry.lines) if self._search(line)) :]
-        headline = lines[-1] if lines[0] == _TRACEBACK else lines[0]
-        trace = pattern_of("\n".join(lines)[-MAX_LINE:]) if len(lines) > 1 else ""
-        pattern = abridged(pattern_of(headline), trace)
-        self._groups.setdefault((log, pattern), Group(headline.strip())).add(entry.lines)
-
-    def take(self) -> dict[tuple[str, str], Group]:
-        taken, self._groups = self._groups, {}
-        return taken
-
-
-def _without_middle(text: str, limit: int) -> str:
-    """A long stack trace says most at its two ends."""
-    tail = limit // 3
-    return text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}"

@@ -11,7 +11,9 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from pulse_actors.errors import SourceError
@@ -25,7 +27,10 @@ _OPENERS: dict[str, Callable[[str], io.BufferedIOBase]] = {
     ".xz": lzma.LZMAFile,
 }
 _UNSUPPORTED = (".zst", ".lz4", ".zip", ".Z")
-_ROTATED = re.compile(r"(?:[._-](?:\d[\d._T-]*|old))?(?:\.(?:gz|bz2|xz))?$")
+_SUFFIX = re.compile(r"(?:[._-](?:\d[\d._T-]*|old))?(?:\.(?:gz|bz2|xz))?$")
+_INFIX = re.compile(r"(?:\.\d+|\.old|[._-](?=(?:[._-]?\d){6})[\d._T-]+)(?=\.[A-Za-z]+$)")
+"""A date or a number before the extension. `web-1.log` is more likely a log of its own, unless it is compressed."""
+_INFIX_OF_ARCHIVE = re.compile(r"[._-](?:\d[\d._T-]*|old)(?=\.[A-Za-z]+$)")
 
 
 class File(NamedTuple):
@@ -77,36 +82,69 @@ class File(NamedTuple):
 def find(patterns: Iterable[str], known_logs: Collection[str] = ()) -> list[File]:
     """The files that the patterns name and their rotated forms, each once."""
     named: set[str] = set()
-    beside: set[str] = set()
+    beside: dict[str, str] = {}
     for pattern in patterns:
         named.update(matching(pattern))
-        if not pattern.endswith("*"):
-            beside.update(path for path in matching(pattern + "[._-]*") if _is_rotated_from(pattern, path))
-    if len(paths := named | beside) > MAX_FILES:
+        beside.update(_rotated_beside(pattern))
+    if len(paths := named | beside.keys()) > MAX_FILES:
         raise SourceError(f"the paths match more than {MAX_FILES:,} files")
+    logs = defaultdict(set)
+    for log in (*named, *known_logs):
+        logs[os.path.basename(log)].add(log)
     files: dict[tuple[int, int], File] = {}
     for path in sorted(paths, key=lambda path: (os.path.islink(path), path)):
-        base = _ROTATED.sub("", path, count=1)
-        log = base if path not in named or base in named or base in known_logs else path
+        log = _rotated_from(path, logs) or (path if path in named else beside[path])
         file = None if path.endswith(_UNSUPPORTED) else File.at(path, log)
         if file and (file.size or not file.is_compressed):  # An empty archive is about to be written.
             files.setdefault(file.inode, file)
     return list(files.values())
 
 
+def _former_names(path: str) -> list[str]:
+    """What the file was called before its rotation, if its name looks rotated. The shorter name comes first."""
+    name = os.path.basename(path)
+    without_suffix = _SUFFIX.sub("", name, count=1)
+    without_infix = (_INFIX_OF_ARCHIVE if name.endswith(tuple(_OPENERS)) else _INFIX).sub("", without_suffix, count=1)
+    return [each for each in dict.fromkeys((without_infix, without_suffix)) if each != name]
+
+
+def _rotated_from(path: str, logs: Mapping[str, set[str]]) -> str | None:
+    """The log of that name in the same folder, or else the nearest, since archives may have their own folder."""
+    folder, names = os.path.dirname(path), _former_names(path)
+    candidates = [log for name in names for log in sorted(logs.get(name, ()))]
+    in_the_folder = (log for log in candidates if os.path.dirname(log) == folder)
+    if log := next(in_the_folder, None):
+        return log
+    return max(candidates, key=lambda log: (len(os.path.commonpath([log, path])), -log.count(os.sep)), default=None)
+
+
+def _rotated_beside(pattern: str) -> Iterator[tuple[str, str]]:
+    """Each file that is a rotated form of a name that the pattern matches, with that name."""
+    if pattern.endswith("*"):
+        return
+    stem, _ = os.path.splitext(pattern)
+    for path in glob.iglob(stem.removesuffix("*") + "*", recursive=True):
+        for name in _former_names(path):
+            if fnmatch.fnmatchcase(name, os.path.basename(pattern)):
+                yield path, os.path.join(os.path.dirname(path), name)
+
+
 def with_inode_of(old: File) -> File | None:
-    """The file with that inode, under whatever name it now has in its folder."""
+    """The file with that inode, under whatever name it now has in its folder or in one just below."""
     if (file := File.at(old.path, old.log)) and file.inode == old.inode:
         return file
-    with contextlib.suppress(OSError), os.scandir(os.path.dirname(old.path)) as listing:
-        return next((File.at(each.path, old.log) for each in listing if each.inode() == old.inode[1]), None)
-    return None
+    here = _listing(os.path.dirname(old.path))
+    below = (each for folder in here if folder.is_dir(follow_symlinks=False) for each in _listing(folder.path))
+    return next((File.at(each.path, old.log) for each in chain(here, below) if each.inode() == old.inode[1]), None)
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def matching(pattern: str) -> list[str]:
     """A name with a bracket in it may be meant as it stands."""
     return [pattern] if os.path.isfile(pattern) else glob.glob(pattern, recursive=True)
-
-
-def _is_rotated_from(pattern: str, path: str) -> bool:
-    return fnmatch.fnmatchcase(os.path.basename(_ROTATED.sub("", path, count=1)), os.path.basename(pattern))

@@ -19,9 +19,9 @@ from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lines import digest
 from pulse_actors.sources.log import files
 from pulse_actors.sources.log.cursors import Cursor, pair
-from pulse_actors.sources.log.entries import Group, Groups
 from pulse_actors.sources.log.files import READ_ERRORS, File
 from pulse_actors.sources.log.reading import SETTLE, read
+from pulse_actors.sources.log.repeats import Matches, Repeats
 from pulse_actors.text import count
 
 KINDS_AT_ONCE = 1_000
@@ -73,12 +73,14 @@ class LogSource(SourceActor):
     def poll(self) -> None:
         saved = self.checkpoint or {"paths": [], "cursors": []}
         self._cursors = [Cursor.from_json(cursor) for cursor in saved["cursors"]]
-        self._groups = Groups(self.options.match)
+        self._matches = Matches(self.options.match)
         self._problems: dict[str, str] = {}
         # A folder that may not be read yet has its first look once it may be, or all its archives would be news.
         self._paths = [path for path in self.options.paths if path in saved["paths"] or not _is_forbidden(path)]
         if saved["paths"] != self._paths:
             self._adopt_new_paths(saved["paths"])
+        if "format" not in saved:
+            self._pass_over_old_archives()
         if self._look() and not self.stopping.wait(SETTLE):
             self._look()
         self._record()
@@ -92,6 +94,14 @@ class LogSource(SourceActor):
         if not self.options.backfill:
             old = {file.inode for file in files.find(old_paths)} | {cursor.file.inode for cursor in self._cursors}
             self._cursors += [Cursor.at_end(file) for file in watched if file.inode not in old]
+
+    def _pass_over_old_archives(self) -> None:
+        """Release 1.1 knew fewer names for rotated files, so its checkpoints lack some that were there all along."""
+        known = {cursor.file.inode for cursor in self._cursors}
+        read_until = {file.log: file.modified for file in (c.file for c in self._cursors) if not file.is_rotated}
+        for file in files.find(self.options.paths, read_until):
+            if file.is_rotated and file.inode not in known and file.modified < read_until.get(file.log, 0):
+                self._cursors.append(Cursor.at_end(file))
 
     def _look(self) -> bool:
         """Read what is new in every file. Returns whether an entry that matches is waiting to settle."""
@@ -138,27 +148,27 @@ class LogSource(SourceActor):
     def _read(self, cursor: Cursor) -> bool:
         is_waiting = False
         # A file's times are on the real clock. One that lies in the future comes from another machine's clock.
-        for is_waiting in read(cursor, self._groups, quiet=abs(time.time() - cursor.file.modified)):  # noqa: B007
-            if len(self._groups) >= KINDS_AT_ONCE:
+        for is_waiting in read(cursor, self._matches, quiet=abs(time.time() - cursor.file.modified)):  # noqa: B007
+            if len(self._matches) >= KINDS_AT_ONCE:
                 self._record()
             if self.stopping.is_set():
                 break
         return is_waiting
 
     def _record(self) -> None:
-        events = [self._event(log, pattern, group) for (log, pattern), group in self._groups.take().items()]
-        checkpoint = {"paths": self._paths, "cursors": [vars(cursor) for cursor in self._cursors]}
+        events = [self._event(log, pattern, repeats) for (log, pattern), repeats in self._matches.take().items()]
+        checkpoint = {"format": 2, "paths": self._paths, "cursors": [vars(cursor) for cursor in self._cursors]}
         if events or json.dumps(checkpoint) != json.dumps(self.checkpoint):
             self.emit(*events, checkpoint=checkpoint)
 
-    def _event(self, log: str, pattern: str, group: Group) -> SignalEvent:
+    def _event(self, log: str, pattern: str, repeats: Repeats) -> SignalEvent:
         """Each kind has a location of its own, so its cooldown holds back its repeats and nothing else."""
-        features = {"log": log, "count": group.count} | ({"level": group.level} if group.level else {})
-        if pattern != abridged(pattern_of(group.title)):
+        features = {"log": log, "count": repeats.count} | ({"level": repeats.level} if repeats.level else {})
+        if pattern != abridged(pattern_of(repeats.title)):
             features["pattern"] = pattern
         location = f"{log}#{digest(pattern)}"
         version = uuid.uuid4().hex  # The cursor keeps a line from being read twice; the same words again are news.
-        return self.event(location, title=group.title, text=group.text, features=features, version=version)
+        return self.event(location, title=repeats.title, text=repeats.text, features=features, version=version)
 
     def _report(self) -> None:
         problems = [problem for problem in self._problems.values() if problem]
