@@ -84,15 +84,6 @@ def get(
     return answer
 
 
-def fetch(
-    url: str, headers: Mapping[str, str], conditions: Mapping[str, str], timeout: float, abort: threading.Event
-) -> http.Response | None:
-    answer = get(url, headers, conditions, timeout, abort)
-    if answer.ok and not answer.body.strip():
-        raise SourceError(f"{urlsplit(url).hostname} sent an empty answer")
-    return None if answer.is_unchanged else answer
-
-
 def _host(url: str) -> str | None:
     try:
         return urlsplit(url).hostname

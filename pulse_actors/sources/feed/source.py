@@ -151,7 +151,7 @@ class FeedSource(ListSource):
         if saved and saved.get("is_cut", pages.count > 1):  # Release 1.1 always stopped after the first page.
             recognised = _with_old_tail(recognised)
         shape = {
-            "is_paged": pages.count > 1 or is_cut,
+            "is_paged": pages.count > 1,
             "is_cut": is_cut,
             "grows_at_its_end": paging.grows_at_its_end(pages.items),
             "read_all_at": self.clock.now(),
