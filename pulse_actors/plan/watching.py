@@ -7,7 +7,7 @@ from pulse_actors.fingerprints import Fingerprint
 from pulse_actors.plan.model import Plan
 from pulse_actors.retina.silence import Expectation, Route, Watched
 from pulse_actors.sources.time import TimePrior
-from pulse_actors.sources.web.source import page_name
+from pulse_actors.sources.web.prior import page_name
 
 
 def watched(plan: Plan) -> dict[str, Watched]:

@@ -91,3 +91,8 @@ class NetworkPrior(Prior):
             return None
         state = "up again" if event.features["up"] else "down"
         return f"The service at {{location}} is {state}. Does {{module}} need to act on it?"
+
+
+def page_name(endpoint: Endpoint) -> str:
+    shown = re.sub(r"(?<=://)([^/:@]*):[^/]+@", r"\1:***@", endpoint.url, count=1)
+    return f"{shown} ({endpoint.view})" if endpoint.view else shown

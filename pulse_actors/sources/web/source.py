@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import json
 import math
-import re
 import threading
 import time
 from collections import Counter
@@ -19,7 +18,7 @@ from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.events import log_size
 from pulse_actors.sources.base import Sampling, SourceActor
 from pulse_actors.sources.web.fetching import Failure, Page, fetch
-from pulse_actors.sources.web.prior import Endpoint, NetworkPrior
+from pulse_actors.sources.web.prior import Endpoint, NetworkPrior, page_name
 from pulse_actors.sources.web.state import ABSENT, UP, PageState, crosses
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
@@ -37,6 +36,8 @@ FORGET_AFTER = 90 * 86_400
 LASTING = 3
 """A page is gone, or a service down, once this many fetches in a row have said so."""
 
+__all__ = ["WebSource", "page_name"]
+
 _KIND = "endpoint"
 _SOURCE = "network"
 
@@ -48,6 +49,8 @@ class WebSource(SourceActor):
         endpoints: tuple[Endpoint, ...]
         read: tuple[tuple[Endpoint, tuple[float, ...]], ...] = ()
         """The endpoints of the modules that read, each with the lines that the module's rules draw for its number."""
+        wanted: tuple[tuple[Endpoint, float | None, float | None], ...] = ()
+        """What a page's number has to be above, and below, for each rule that wakes."""
 
     traits = NetworkPrior.traits
 
@@ -233,8 +236,3 @@ def _subject(endpoint: Endpoint) -> bytes:
 
 def _key(endpoint: Endpoint) -> str:
     return hashlib.sha256(json.dumps([endpoint.url, endpoint.view]).encode()).hexdigest()[:32]
-
-
-def page_name(endpoint: Endpoint) -> str:
-    shown = re.sub(r"(?<=://)([^/:@]*):[^/]+@", r"\1:***@", endpoint.url, count=1)
-    return f"{shown} ({endpoint.view})" if endpoint.view else shown
