@@ -1,7 +1,7 @@
 """How often, and when, the agent may be woken."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, NamedTuple
@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from pulse_actors.options import Count, Duration, Options
 from pulse_actors.store.spending import Spending, Usage
+from pulse_actors.text import span
 
 HOUR, DAY = 3600, 86400
 LONGEST_BATCH = 10.0
@@ -19,6 +20,7 @@ def _time_of_day(value: object) -> object:
     if isinstance(value, time):
         return value
     hour, _, minute = str(value).strip().partition(":")
+    minute = minute.removesuffix(":00")
     try:
         return time(0 if (int(hour), int(minute or 0)) == (24, 0) else int(hour), int(minute or 0))
     except (ValueError, OverflowError):
@@ -47,6 +49,13 @@ class PrefrontalOptions(Options):
     max_cost_per_day: Annotated[float, Field(gt=0, strict=True)] | None = None
     quiet_hours: _SpanOfDay = None
 
+    def warnings(self) -> Iterator[str]:
+        if self.batch > LONGEST_BATCH:
+            yield (
+                f"prefrontal.batch is {span(self.batch)}, but a batch lasts {span(LONGEST_BATCH)} at most; "
+                f'to wake an agent less often, give its module a key such as every = "30m"'
+            )
+
 
 class Hold(NamedTuple):
     until: float
@@ -58,6 +67,11 @@ class Hold(NamedTuple):
 class Limits:
     options: PrefrontalOptions
     zone: tzinfo
+
+    @property
+    def zone_name(self) -> str | None:
+        """None for a zone that has no IANA name."""
+        return getattr(self.zone, "key", None)
 
     def hold_at(self, spending: Spending, sink: str, now: float, *, urgent: bool = False) -> Hold | None:
         """`hold`, for the sink's usage as it is stored."""
@@ -101,5 +115,5 @@ class Limits:
         return Hold(min((at for at in ends if at > now), default=now + 60), "it is quiet hours")
 
 
-def _after(mark: float | None, span: float, now: float, reason: str) -> Hold | None:
-    return None if mark is None else Hold(min(mark, now) + span, reason)
+def _after(mark: float | None, window: float, now: float, reason: str) -> Hold | None:
+    return None if mark is None else Hold(min(mark, now) + window, reason)

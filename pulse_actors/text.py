@@ -8,11 +8,15 @@ from collections.abc import Iterable
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
-# Controls, line separators, bidi overrides, invisible tag characters and the surrogates that stand for
-# bytes that aren't UTF-8. Joiners are left alone, since emoji and several scripts need them.
+# Controls, line separators, bidi overrides, letters that show as a blank, invisible tag characters and the surrogates
+# that stand for bytes that aren't UTF-8.
 _UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+    "[\x00-\x1f\x7f-\x9f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\u3164\ufeff\uffa0"
+    "\ufff0-\ufffb\ud800-\udfff\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e00ff\U000e01f0-\U000e0fff]"
 )
+INVISIBLE = "\u00ad\u034f\u17b4\u17b5\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef"
+"""The rest of Unicode's invisible characters, as a regular expression's class. Emoji and several scripts need them."""
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _NOT_IN_PATHS = re.compile(r"[^A-Za-z0-9/._\-~+=:@%#?&$!*,;()\[\]{}|^…]")
 
 
@@ -27,9 +31,19 @@ def inline(text: str, limit: int = 1024) -> str:
     One word, or an ordinary path or address, stays bare. All else stands in double quotes that it can't close.
     """
     text = _shortened(text, limit)
-    if text and all(unicodedata.category(each)[0] in "LMN" for each in _NOT_IN_PATHS.findall(text)):
+    if text and all(map(_is_in_words, _NOT_IN_PATHS.findall(text))):
         return text
     return '"' + _escaped(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _is_in_words(character: str) -> bool:
+    is_visible = not (_UNSAFE.match(character) or _INVISIBLE.match(character))
+    return is_visible and unicodedata.category(character)[0] in "LMN"
+
+
+def visible_words(text: str) -> str:
+    """The text on one line, without the words that show nothing. Newsletters pad their first lines with those."""
+    return " ".join(word for word in text.split() if _UNSAFE.sub("", _INVISIBLE.sub("", word)))
 
 
 def plain_value(value: object) -> str:

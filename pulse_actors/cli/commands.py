@@ -17,7 +17,7 @@ COMMANDS = {
     "schema": "setup",
     "preview": "preview",
     "skill": "setup",
-    "status": "reports",
+    "status": "status",
     "wakes": "reports",
     "changes": "changes",
     "why": "reports",

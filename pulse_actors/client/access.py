@@ -11,6 +11,7 @@ from pulse_actors.actors import Clock, SystemClock
 from pulse_actors.autonomic import PulseBook
 from pulse_actors.errors import ConfigError, InputError
 from pulse_actors.fingerprints import Fingerprint
+from pulse_actors.limits import PrefrontalOptions
 from pulse_actors.messages import PulseAlert, Traits
 from pulse_actors.plan import Plan
 from pulse_actors.prefrontal.alerts import cancel_alerts, record_alert
@@ -98,7 +99,7 @@ class Access:
         return {*self.plan.sinks, *(self.store.marks.get("sinks") or ())}
 
     def whole_plan(self) -> Plan:
-        """The plan with the modules that only the topology knows: a host's, and those of a file now broken."""
+        """The plan with what only the topology knows: a host's modules, and the modules and limits of a broken file."""
         if self._owner:
             return self.plan
         running = self.is_running()
@@ -108,7 +109,10 @@ class Access:
             if (mark["left_at"] is None if running else mark["in_code"])
         ]
         traits = {name: Traits(**fields) for name, fields in (self.store.marks.get("traits") or {}).items()}
-        return replace(self.plan.with_modules(m for m in known if m not in self.plan.modules), traits=traits)
+        plan = replace(self.plan.with_modules(m for m in known if m not in self.plan.modules), traits=traits)
+        if running and (limits := self.store.marks.get("limits")):
+            plan = replace(plan, prefrontal=PrefrontalOptions(**limits["prefrontal"]), timezone=limits["zone"])
+        return plan
 
     def wake(self, wake_id: str) -> Wake:
         if not isinstance(wake_id, str) or not (wake := self.store.outbox.find(printable(wake_id).strip())):

@@ -33,6 +33,7 @@ _PLAIN = {
     "stopped at the limbic layer, below": "did not wake the agent, since it scored below",
     "stopped at the prefrontal layer": "was left out",
 }
+_WAYS_OUT = {"change": ", and will go out in a digest", "roundup": ", and will go out in a roundup"}
 _SNAGS = {
     "unrouted": "there is none yet",
     "pending": "it waits for {}",
@@ -129,9 +130,10 @@ def _delay(verdict: DecisionRecord, sinks: dict[str, float], access: Access) -> 
         return "cooling", f"waits until {_clock(due, access)}, when its cooldown ends", reason
     shares = (Allowance(store, sink, plan.policy, now).hold(verdict.lane, verdict.modules) for sink in sinks)
     limit = reports.hold(access, sinks or access.sink_names(), urgent=verdict.lane == "urgent")
-    if hold := limit or max(filter(None, shares), default=None):
-        until = f" until {_clock(hold.until, access)}" if hold.until < math.inf else ""
-        return "held", f"is held back{until}", hold.reason
+    if not limit and (share := max(filter(None, shares), default=None)):
+        return "held", f"is held back until {_clock(share.until, access)}", share.reason
+    if limit:
+        return "held", "is held back" + _WAYS_OUT.get(verdict.lane, ""), limit.reason
     return verdict.state, f"waits until {' or '.join(sinks)} is free" if sinks else "is about to wake the agent", reason
 
 

@@ -28,7 +28,7 @@ def status(access: Access) -> dict[str, Any]:
     store, running = access.store, access.is_running()
     sinks = sink_states(access, running)
     held = hold(access, [sink["name"] for sink in sinks])
-    return {
+    report = {
         "running": running,
         "state_dir": str(access.plan.state_dir),
         "health": health(access, running),
@@ -42,6 +42,19 @@ def status(access: Access) -> dict[str, Any]:
         "held_back": held_back(access),
         "requests_waiting": store.requests.count(),
     }
+    return report | {"problems": list(_problems(report, access))}
+
+
+def _problems(report: dict[str, Any], access: Access) -> Iterator[str]:
+    """All that is wrong, a line each. A pause, quiet hours and the hourly cap are Pulse at work."""
+    if not report["running"]:
+        yield "the daemon is not running"
+    for part in (*report["health"], *({"kind": "sink"} | sink for sink in report["sinks"])):
+        if part["state"] not in ("ok", "stopped"):
+            yield f"{part['kind']} {part['name']}: {part['detail']}"
+    strict = hold(access, [sink["name"] for sink in report["sinks"]], urgent=True)
+    if strict and access.store.spending.paused_until() <= access.now():
+        yield f"wakes are held back: {strict.reason}"
 
 
 def health(access: Access, running: bool) -> list[dict[str, Any]]:
@@ -104,7 +117,7 @@ def wake(record: WakeRecord) -> dict[str, Any]:
 
 def hold(access: Access, sinks: Iterable[str], *, urgent: bool = False) -> Hold | None:
     """The longest of the limits that a wake for any of these sinks would wait for now."""
-    limits, spending = access.plan.limits, access.store.spending
+    limits, spending = access.whole_plan().limits, access.store.spending
     holds = (limits.hold_at(spending, sink, access.now(), urgent=urgent) for sink in sinks or [UNROUTED])
     return max(filter(None, holds), default=None)
 
@@ -112,10 +125,11 @@ def hold(access: Access, sinks: Iterable[str], *, urgent: bool = False) -> Hold 
 def spending(access: Access) -> dict[str, Any]:
     """What outcomes have reported in dollars, beside what a heartbeat would have cost while Pulse was running."""
     store, now, running = access.store, access.now(), access.is_running()
-    today = datetime.fromtimestamp(now, access.plan.zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    plan = access.whole_plan()
+    today = datetime.fromtimestamp(now, plan.zone).replace(hour=0, minute=0, second=0, microsecond=0)
     measured = store.spending.spent(now - 31 * DAY)
     turn = measured.dollars / measured.runs if measured.runs else None
-    report: dict[str, Any] = {"turn_usd": turn, "max_cost_per_day": access.plan.prefrontal.max_cost_per_day}
+    report: dict[str, Any] = {"turn_usd": turn, "max_cost_per_day": plan.prefrontal.max_cost_per_day}
     for name, start in (("today", today.timestamp()), ("month", today.replace(day=1).timestamp())):
         beats = int(store.uptime.seconds(start, now, running=running) // HEARTBEAT)
         report[f"{name}_usd"] = round(store.spending.spent(start).dollars, 6)

@@ -20,7 +20,7 @@ from pulse_actors import regexes
 from pulse_actors.fingerprints.dates import read_date
 from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.scores import Action, FollowUp
-from pulse_actors.options import Duration, Many, Name, Options
+from pulse_actors.options import Duration, Many, Name, Options, seconds
 from pulse_actors.paths import Pattern, compiled
 from pulse_actors.text import inline, plain_value, printable, span
 
@@ -93,7 +93,7 @@ _CHANGE = ""
 def _delay(value: object) -> object:
     if isinstance(value, dict) and len(value) != 1:
         raise ValueError('should name one feature that holds a date, as in { due = "1d" }')
-    return value if isinstance(value, dict) else {_CHANGE: value}
+    return value if isinstance(value, dict) else {_CHANGE: seconds(value)}
 
 
 def _from_a_feature(value: object) -> object:

@@ -41,6 +41,7 @@ class Wiring:
 
     def warnings(self) -> Iterator[str]:
         """What is allowed, but is unlikely to do what its author wants."""
+        yield from self.plan.prefrontal.warnings()
         plan = self.plan
         if not plan.modules and not plan.pulses:
             yield "there is no module and no pulse, so nothing is watched"

@@ -54,9 +54,9 @@ class Agenda:
             self._store.follow_ups.drop_module(name)
             marks.drop(_RULES_MARK, name)
         for name, (cluster, module) in modules.items():
-            written = module.model_dump_json(include={"rules", "signal_priors", "sources"})
+            written = module.model_dump_json(include={"rules", "signal_priors", "sources", "tables"})
             if (module.follows_up or name in before) and before.get(name) != written:
-                for source in module.priors:
+                for source in module.event_sources:
                     for latest in self._store.follow_ups.latest_events(source):
                         self._note([module], cluster.name, *latest)
                 marks.put(_RULES_MARK, name, written)

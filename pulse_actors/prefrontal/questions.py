@@ -65,11 +65,12 @@ def _own_question(cluster: Cluster, module_id: str, event: SignalEvent) -> str:
     template = _own_template(cluster, module_id, event)
     if template and event.features.get("still_changing"):
         template += f" (The {traits.noun or 'item'} is still changing.)"
-    if template and "{change}" not in template and traits.counted and repeats(event) > 1:
-        template += f" (It happened {repeats(event):,} times.)"
     if not template and module and (prior := module.priors.get(module.source_name(event))):
         template = prior.question(event, module_id)
-    return _filled(template or traits.question, event, traits, module_id)
+    template = template or traits.question
+    if "{change}" not in template and traits.counted and repeats(event) > 1:
+        template += f" (It happened {repeats(event):,} times.)"
+    return _filled(template, event, traits, module_id)
 
 
 def _filled(template: str, event: SignalEvent, traits: Traits, module_id: str) -> str:

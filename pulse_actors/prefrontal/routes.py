@@ -23,7 +23,7 @@ class Routes:
         return {*(self.sinks if route is None else route), *self.listeners} or {UNROUTED if route is None else NOWHERE}
 
     def publish(self, marks: Marks) -> None:
-        """Write the routes to the store, where clients read them, and where each outlives its cluster or module."""
+        """Write the routes and limits to the store, where clients read them and a route outlives its module."""
         reached = {}
         for cluster in self.clusters:
             routes = {module.module_id: self.resolve(cluster.sinks_of(module)) for module in cluster.modules}
@@ -36,6 +36,9 @@ class Routes:
                 else:
                     marks.drop("module_route", module_id)
         marks.put("routes", "", reached)
+        marks.put(
+            "limits", "", {"prefrontal": self.limits.options.model_dump(mode="json"), "zone": self.limits.zone_name}
+        )
 
     def sinks_of(self, cluster: str, modules: Modules, marks: Marks) -> set[str]:
         """A change for which modules tie goes to the sinks of each."""

@@ -69,7 +69,7 @@ class FollowUps:
 
     def upcoming(self, modules: Collection[str], until: float, limit: int = -1) -> list[Scheduled]:
         """Those of these modules that have yet to fire and are due by then, soonest first."""
-        sql = f"{_ROWS} WHERE has_fired = 0 AND due <= ? AND {_AMONG} ORDER BY due LIMIT ?"
+        sql = f"{_ROWS} WHERE has_fired = 0 AND due <= ? AND {_AMONG} ORDER BY due, f.event LIMIT ?"
         return self._db.rows(sql, until, json.dumps([*modules]), limit, shape=_scheduled)
 
     def next_due(self, modules: Collection[str], after: float) -> float | None:

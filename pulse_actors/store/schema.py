@@ -30,8 +30,8 @@ The kinds of `marks`, and the JSON of each, are part of the format too:
     told            as above    the start of the last outage or silence that the agent was woken for
     uptime          start       the end of a stretch of running
 
-`health`, `queues`, `routes`, `sinks` and `traits` tell clients about the running topology, which writes them anew at
-each start.
+`health`, `limits`, `queues`, `routes`, `sinks` and `traits` tell clients about the running topology, which writes them
+anew at each start.
 """
 
 from pulse_actors.store.database import Migrations

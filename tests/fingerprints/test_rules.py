@@ -25,7 +25,7 @@ def event(location="x", title=None, text=None, source="s", **features):
 
 
 def holds(happened, **conditions):
-    return Rule(then="wake", **conditions).holds(happened, "")
+    return Rule(then="wake", **conditions).holds(happened, "", UTC)
 
 
 @seeded
@@ -65,7 +65,7 @@ def test_the_first_rule_whose_conditions_all_hold_decides(written):
     happened = event("a/exam.pdf", "Final notice", "See INV-42", value=250, load=2, **{"from": "me@bank.example"})
     rules = [Rule(then=then, **{key: CONDITIONS[key][not true] for key, true in met.items()}) for then, met in written]
     expected = next(((then, f"rule {n} of m") for n, (then, met) in enumerate(written, 1) if all(met.values())), None)
-    ruling = first_ruling(rules, "m", happened, "")
+    ruling = first_ruling(rules, "m", happened, "", UTC)
     assert (ruling and (ruling.action, ruling.reason.partition(" says")[0])) == expected
 
 
@@ -80,7 +80,8 @@ def test_a_number_matches_as_it_crosses_however_it_is_batched(batches, lines):
     matcher = Matcher([Fingerprint(module_id="m", sources=["s"], rules=[rule])], UTC)
     store, changes = Store(None), []
     for batch in batches:
-        recorder = Recorder(store, lambda: 0, changes.extend)  # A new one remembers nothing, as after a restart.
+        recorder = Recorder(store, lambda: 0)  # A new one remembers nothing, as after a restart.
+        recorder.changes.subscribe(changes.extend)
         recorder.matcher = matcher
         with recorder.recording() as observations:
             observations.extend(Observation(event(place, value=value)) for place, value in batch)
@@ -118,7 +119,7 @@ def test_what_counts_as_a_number(value, expected):
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        ({"then": "alert"}, "then: should be 'wake', 'urgent' or 'ignore'"),
+        ({"then": "alert"}, "then: should be 'wake', 'urgent', 'later' or 'ignore'"),
         ({"contain": "x"}, "did you mean 'contains'"),
         ({"contains": []}, "at least 1 item"),
         ({"contains": " "}, "would match everything"),

@@ -29,12 +29,12 @@ def scripted(bench, act, **options):
 
 
 def raising(*errors):
-    """Raises these in turn, and then succeeds."""
+    """Raises these in turn, and then succeeds, as it does for each None."""
     left = list(errors)
 
     def act(_):
-        if left:
-            raise left.pop(0)
+        if left and (error := left.pop(0)):
+            raise error
 
     return act
 
@@ -107,6 +107,8 @@ def test_many_wakes_that_always_fail_do_not_block_the_rest(home, bench):
 def test_a_sink_that_comes_back_is_still_held_to_the_caps(home, bench):
     modules = "".join(module(f"m{number}", f"inbox/{number}") for number in range(5))
     home.configure(f"{SLOW_TICKS}[prefrontal]\nmax_wakes_per_hour = 2\n{modules}")
+    for number in range(5):
+        (home.inbox / str(number)).mkdir()
     started = bench()
     calls = scripted(started, raising(RetryLater(after=5 * 3600)))
     for number in range(5):
@@ -129,7 +131,7 @@ def test_quiet_hours_hold_retries(home, bench):
     ("errors", "reason"),
     [
         ([Refused("no such channel")], "no such channel"),
-        ([OSError(), OSError("x")], "gave up after 2 tries: OSError: x"),
+        ([OSError(), OSError(), None, OSError("x")], "gave up after 3 tries: OSError: x"),
     ],
 )
 def test_a_refusal_is_kept_until_it_is_retried_by_hand(home, bench, errors, reason):
@@ -146,6 +148,23 @@ def test_a_refusal_is_kept_until_it_is_retried_by_hand(home, bench, errors, reas
     assert started.registry.retry(refused.id) == 1
     started.settle()
     assert calls[-1][1] == refused
+    assert sink_status(started)["state"] == "ok"
+
+
+@pytest.mark.parametrize("next_wake", [True, False], ids=["when the next wake goes through", "with no other wake"])
+def test_what_failed_in_an_outage_goes_out_once_the_sink_works(home, bench, next_wake):
+    agent = 'type = "command"\ncommand = ["sh", "-c", "test -e up && cat >> heard"]'
+    home.configure(f"{SLOW_TICKS}{HOMEWORK}[sinks.scripted]\n{agent}")
+    started = bench()
+    wake_for(started, "a.pdf")
+    started.after("20m")
+    assert sink_status(started)["refused"] == 1
+    (home.path / "up").touch()
+    if next_wake:
+        wake_for(started, "b.pdf")
+    else:
+        started.after("30m")
+    assert "a.pdf" in (home.path / "heard").read_text()
     assert sink_status(started)["state"] == "ok"
 
 

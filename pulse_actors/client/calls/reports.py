@@ -53,6 +53,11 @@ class ReportCalls(Connection):
         for event, useful, missed in self._access.store.history.labelled():
             yield event.to_dict() | {"useful": useful, "report_if_missed": missed}
 
+    def has_open_claim(self, sink: str | None = None) -> bool:
+        """Whether a wake that was claimed from this queue, or from any, still awaits its outcome."""
+        backlog = self._access.store.history.backlog()
+        return any(state == "claimed" and sink in (None, name) for name, state, *_ in backlog)
+
     def question(self, wake_id: str) -> ScopedQuestion:
         """The wake as its sinks get it."""
         return self._access.wake(wake_id).question
