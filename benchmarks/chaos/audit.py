@@ -44,7 +44,7 @@ class Finding(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    """A wake that reached a sink."""
+    """A wake that reached a sink, or the part of a roundup that is for one cluster."""
 
     wake_id: str
     cluster: str
@@ -76,8 +76,8 @@ def audit_when_idle(folder: Path, traffic: Sequence[Traffic]) -> list[Finding]:
 
 def _is_idle(client: PulseClient) -> bool:
     status = client.status()
-    waiting = status["requests_waiting"], status["funnel"]["waiting"], *(sink["waiting"] for sink in status["sinks"])
-    return not any(waiting)
+    waiting = status["requests_waiting"], status["funnel"]["waiting"], status["follow_ups"]["count"]
+    return not any((*waiting, *(sink["waiting"] for sink in status["sinks"])))
 
 
 def audit(folder: Path, traffic: Sequence[Traffic]) -> list[Finding]:
@@ -105,11 +105,21 @@ def _deliveries(folder: Path) -> dict[str, list[Delivery]]:
                 if record["change_count"] > CARRIED:
                     changes += map(Change.of, client.changes(wake_id)[CARRIED:])
                 (own,) = (each for each in record["deliveries"] if each["sink"] == sink)
-                cluster, was_cut_short = record["cluster"], own["attempts"] > 1 or own["state"] == "withdrawn"
-                deliveries[sink].append(
-                    Delivery(wake_id, cluster, changes, wake.tries, wake.is_finished, own["attempts"], was_cut_short)
+                was_cut_short = own["attempts"] > 1 or own["state"] == "withdrawn"
+                deliveries[sink] += (
+                    Delivery(wake_id, cluster, part, wake.tries, wake.is_finished, own["attempts"], was_cut_short)
+                    for cluster, part in _by_cluster(record["cluster"], changes).items()
                 )
     return deliveries
+
+
+def _by_cluster(cluster: str | None, changes: list[Change]) -> dict[str | None, list[Change]]:
+    """A roundup spans clusters, each of which is named after its one module."""
+    parts = defaultdict(list)
+    for change in changes:
+        for name in change.modules or [cluster]:
+            parts[name].append(change)
+    return parts
 
 
 def _check_items(source: Traffic, deliveries: list[Delivery]) -> Iterator[tuple[str, int, str]]:

@@ -1,4 +1,4 @@
-"""Files that arrive, are renamed and are deleted, in a folder that two clusters watch."""
+"""Files that arrive, are renamed and are deleted, in a folder that several clusters watch."""
 
 import os
 import random
@@ -13,22 +13,28 @@ MODULE = """
 module_id = "{}"
 signal_priors.filesystem = {{ watch_directories = ["inbox"], relevant_extensions = [".pdf"] }}
 """
+LATER = """within = "1s"
+rules = [{ then = "later", location = "*.pdf" }]
+"""
 
 
 class Files(Traffic):
-    """Relevant files are named NUMBER.pdf, and NUMBER.moved.pdf after their one rename."""
+    """Relevant files are named NUMBER.pdf, and NUMBER.moved.pdf after their one rename.
+
+    With `in_roundups`, a third cluster hears of each in a roundup.
+    """
 
     per_second = 20
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, in_roundups: bool = False) -> None:
         super().__init__("files")
-        self.clusters = ("first", "second")
+        self.clusters = ("first", "second", "later") if in_roundups else ("first", "second")
         self.inbox = folder / "inbox"
         self.inbox.mkdir(exist_ok=True)
         self.undisturbed: list[Path] = []
 
     def config(self) -> str:
-        return "".join(map(MODULE.format, self.clusters))
+        return "".join(map(MODULE.format, self.clusters)) + LATER * ("later" in self.clusters)
 
     def key(self, change: Change) -> str:
         name = os.path.basename(change.location)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.chaos.audit import Finding, audit_when_idle
 from benchmarks.chaos.daemon import Daemon
-from benchmarks.chaos.events import Events
+from benchmarks.chaos.events import Events, FollowedUp, OffTopic
 from benchmarks.chaos.files import Files
 from benchmarks.chaos.killer import AIMS, Killer
 from benchmarks.chaos.logs import Log
@@ -34,7 +34,8 @@ def every_source(folder: Path) -> Iterator[list[Traffic]]:
     """IMAP is among them if Dovecot is installed."""
     logs = Log(folder, "distinct_lines", lines_per_kind=1), Log(folder, "repeated_lines", lines_per_kind=25)
     with dovecot.Dovecot() if dovecot.PROGRAM else contextlib.nullcontext() as server:
-        yield [Files(folder), *logs, MaildirMail(folder), *([ImapMail(server)] if server else []), Events(folder)]
+        mail = MaildirMail(folder), *([ImapMail(server)] if server else [])
+        yield [Files(folder, in_roundups=True), *logs, *mail, Events(folder), OffTopic(folder), FollowedUp(folder)]
 
 
 def kills(

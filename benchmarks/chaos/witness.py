@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +22,12 @@ class Change(NamedTuple):
     location: str
     title: str | None
     count: int
+    modules: Sequence[str] = ()
+    """In a roundup, those that its line is for."""
 
     @classmethod
-    def of(cls, event: SignalEvent) -> "Change":
-        return cls(event.location, event.title, event.features.get("count", 1))
+    def of(cls, event: SignalEvent, modules: Sequence[str] = ()) -> "Change":
+        return cls(event.location, event.title, event.features.get("count", 1), modules)
 
 
 class Try(NamedTuple):
@@ -38,7 +41,7 @@ class Wake:
     """One wake as a sink saw it."""
 
     changes: list[Change]
-    """Those that it carried, which are the first 100."""
+    """Those that it carried, which are up to 100."""
     tries: list[Try] = field(default_factory=list)
     is_finished: bool = False
 
@@ -50,7 +53,8 @@ class Witness(SinkActor):
 
     def deliver(self, question: ScopedQuestion) -> None:
         attempt = Try(time.time(), os.getpid(), hashlib.sha256(question.to_json().encode()).hexdigest()[:16])
-        self._note("start", question.id, attempt, list(map(Change.of, question.changes)))
+        modules = [line.modules for line in question.lines] or [()] * len(question.changes)
+        self._note("start", question.id, attempt, list(map(Change.of, question.changes, modules)))
         time.sleep(self.options.takes)
         self._note("end", question.id)
 
