@@ -58,7 +58,7 @@ def follow_ups(access: Access) -> Json:
 
 def follow_up(scheduled: Scheduled) -> Json:
     return {
-        "module_id": scheduled.slot.module,
+        "module_id": scheduled.followed.module,
         "source": scheduled.event.source,
         "location": scheduled.event.location,
         "title": scheduled.event.title,
@@ -69,7 +69,7 @@ def follow_up(scheduled: Scheduled) -> Json:
 
 def unreadable_dates(store: Store) -> list[dict[str, str]]:
     """A part of `health` for each module with an item that gets no follow-up, because of how its date is written."""
-    latest = {each.slot.module: each for each in reversed(store.follow_ups.undated(100))}
+    latest = {each.followed.module: each for each in reversed(store.follow_ups.undated(100))}
     return [
         {
             "kind": "follow-up",

@@ -9,7 +9,7 @@ from pulse_actors.delivery.policy import Policy
 from pulse_actors.limits import DAY, HOUR, Hold
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import Lane, Modules
-from pulse_actors.store.spending import Run
+from pulse_actors.store.spending import SinkRun
 
 
 class Party(NamedTuple):
@@ -23,7 +23,7 @@ class Party(NamedTuple):
         return cls(lane) if lane in ("roundup", "pulse") else cls("change", asker)
 
 
-def free_from(party: Party, parties: Collection[Party], runs: Sequence[Run], cap: int, room: int) -> float | None:
+def free_from(party: Party, parties: Collection[Party], runs: Sequence[SinkRun], cap: int, room: int) -> float | None:
     """The time of the run that has to leave the cap's window before the party may have a wake. None if it may now.
 
     Half of the cap is kept for the parties in equal shares, and the rest goes to whoever comes first. `runs` are those
@@ -89,7 +89,7 @@ class Allowance:
     def _module_parties(self) -> list[Party]:
         return [Party("change", module.module_id) for module in self._modules]
 
-    def _runs(self, window: float, cap: int) -> list[Run]:
+    def _runs(self, window: float, cap: int) -> list[SinkRun]:
         """The runs in the window. Far from the cap they can't hold anything back, so they aren't read."""
         spending, since = self._store.spending, self._now - window
         is_far = (spending.nth_latest_run(self._sink, max(cap // 3, 1)) or 0) <= since

@@ -17,7 +17,7 @@ from pulse_actors.prefrontal.alerts import record_alert
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import Lane
 from pulse_actors.store.outbox import Delivery, Turn
-from pulse_actors.store.spending import Run
+from pulse_actors.store.spending import SinkRun
 from pulse_actors.text import inline, span
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,11 @@ def _until(times: Iterable[float], now: float) -> Wait:
     return Wait(min((at - now for at in times if now < at < math.inf), default=None))
 
 
-def _run(question: ScopedQuestion, now: float) -> Run:
+def _run(question: ScopedQuestion, now: float) -> SinkRun:
     if question.kind == "roundup":
-        return Run(now, "roundup", None)
+        return SinkRun(now, "roundup", None)
     lane: Lane = "pulse" if question.kind == "pulse" else "urgent" if question.urgent else "change"
-    return Run(now, lane, question.pulse_id or question.module_id)
+    return SinkRun(now, lane, question.pulse_id or question.module_id)
 
 
 class Dispatcher:

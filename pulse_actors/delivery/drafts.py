@@ -17,12 +17,12 @@ from pulse_actors.messages.events import EXCERPT, FOLLOW_UP, excerpted
 from pulse_actors.messages.wakes import RoundupLine
 from pulse_actors.prefrontal import questions
 from pulse_actors.store import Store
-from pulse_actors.store.outbox import Line
+from pulse_actors.store.outbox import WakeChange
 
 
 class Draft(NamedTuple):
     question: ScopedQuestion
-    lines: list[Line]
+    lines: list[WakeChange]
 
 
 class Drafter:
@@ -103,5 +103,5 @@ class Drafter:
         )
 
 
-def _line(member: Member, number: int | None) -> Line:
-    return Line(member.waiter.event, member.waiter.cluster, number, member.revised)
+def _line(member: Member, number: int | None) -> WakeChange:
+    return WakeChange(member.waiter.event, member.waiter.cluster, number, member.revised)

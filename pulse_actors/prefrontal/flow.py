@@ -8,7 +8,7 @@ from reactivex import Subject, abc
 from pulse_actors.actors.operators import settle
 from pulse_actors.limits import LONGEST_BATCH
 from pulse_actors.messages import RelevanceScore
-from pulse_actors.prefrontal.follow_ups import Agenda
+from pulse_actors.prefrontal.follow_ups import DueDates
 from pulse_actors.prefrontal.gate import Gate, Rejections
 from pulse_actors.prefrontal.layer import PrefrontalLayer
 from pulse_actors.prefrontal.routes import Routes
@@ -34,14 +34,14 @@ class Flow:
         """The changes that get no wake now, or None when more have begun to wait for a sink."""
         layer = PrefrontalLayer(routes.clusters)
         self._store, self._routes, self._now = store, routes, now
-        self._agenda = Agenda(store, layer)
-        self._gate = Gate(store, routes, layer, self._agenda)
+        self._due_dates = DueDates(store, layer)
+        self._gate = Gate(store, routes, layer, self._due_dates)
         self._batches: Subject[Iterable[Batch]] = Subject()
         quiet = min(routes.limits.options.batch, LONGEST_BATCH)
         complete = self._batches.pipe(settle(quiet, LONGEST_BATCH, scheduler))
         complete.subscribe(lambda batches: self._release([*batches.quiet, *batches.restless]))
         with store.transaction():
-            self._agenda.follow_rules()
+            self._due_dates.follow_rules()
         self._batches.on_next(store.decisions.batches())
 
     def take(self, scores: Iterable[RelevanceScore]) -> None:
@@ -55,15 +55,15 @@ class Flow:
 
     def look(self) -> NextLook:
         """Start the follow-ups that are due on their way."""
-        if self._agenda.is_empty:
+        if self._due_dates.is_empty:
             return NextLook()
         now = self._now()
         with self._store.transaction():
-            batches, awaits_news = self._agenda.fire(now)
+            batches, awaits_news = self._due_dates.fire(now)
         self._batches.on_next(batches)
         if awaits_news:
             return NextLook(_NEWS_PERIOD, for_news=True)
-        due = self._agenda.next_due(now)
+        due = self._due_dates.next_due(now)
         return NextLook(None if due is None else due - now)
 
     def _release(self, batches: list[Batch]) -> None:

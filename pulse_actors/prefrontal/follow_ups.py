@@ -10,7 +10,7 @@ from pulse_actors.prefrontal import questions, roundups
 from pulse_actors.prefrontal.layer import PrefrontalLayer
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import ENDINGS, Batch, Decision, Lane
-from pulse_actors.store.follow_ups import Scheduled, Slot
+from pulse_actors.store.follow_ups import Followed, Scheduled
 from pulse_actors.store.journal import Observation
 
 LATE = 5.0
@@ -22,7 +22,7 @@ _LANES: dict[str, Lane] = {"wake": "change", "urgent": "urgent", "later": "round
 _RULES_MARK = "dated_rules"
 
 
-class Agenda:
+class DueDates:
     """Use it inside a transaction."""
 
     def __init__(self, store: Store, layer: PrefrontalLayer) -> None:
@@ -78,12 +78,12 @@ class Agenda:
     ) -> None:
         matches = {match.module_id: match for match in self._layer.matchers[cluster].matches(event)}
         for module in modules:
-            slot = Slot.of(event, subject, module.module_id)
-            self._reschedule(slot, cluster, event_id, matches.get(module.module_id))
+            followed = Followed.of(event, subject, module.module_id)
+            self._reschedule(followed, cluster, event_id, matches.get(module.module_id))
 
-    def _reschedule(self, slot: Slot, cluster: str, event_id: int, match: Match | None) -> None:
+    def _reschedule(self, followed: Followed, cluster: str, event_id: int, match: Match | None) -> None:
         store, follow_up = self._store, match and match.follow_up
-        before = store.follow_ups.get(slot)
+        before = store.follow_ups.get(followed)
         if before and before.has_fired:
             if follow_up and follow_up.due == before.follow_up.due:
                 return
@@ -94,19 +94,19 @@ class Agenda:
         elif before and not follow_up:
             store.follow_ups.end_decision((before.event_id, cluster), "gone", "it changed or went before it was due")
         if match and follow_up:
-            store.follow_ups.put(slot, event_id, follow_up, match.reason)
+            store.follow_ups.put(followed, event_id, follow_up, match.reason)
         elif before:
-            store.follow_ups.drop(slot)
+            store.follow_ups.drop(followed)
 
     def _awaits_news(self, scheduled: Scheduled, now: float) -> bool:
-        due, look = scheduled.follow_up.due or 0, self._store.sightings.look(scheduled.slot.source)
+        due, look = scheduled.follow_up.due or 0, self._store.sightings.look(scheduled.followed.source)
         is_unchecked = look is not None and look.at < due < now - LATE
         return is_unchecked or self._store.follow_ups.has_undecided_news(scheduled)
 
     def _fire(self, scheduled: Scheduled, now: float) -> Batch:
         """The follow-up is journaled as a change of its own, so that all that holds for changes holds for it."""
-        store, follow_up, modules = self._store, scheduled.follow_up, (scheduled.slot.module,)
-        cluster: Cluster = self._cluster_of[scheduled.slot.module]
+        store, follow_up, modules = self._store, scheduled.follow_up, (scheduled.followed.module,)
+        cluster: Cluster = self._cluster_of[scheduled.followed.module]
         event = replace(scheduled.event, quiet=False, features=scheduled.event.features | {FOLLOW_UP: follow_up.words})
         (event_id,) = store.journal.append([Observation(event, subject=scheduled.subject)], now)
         store.journal.route([Change(event_id, event, (cluster.name,))], now)
@@ -115,11 +115,11 @@ class Agenda:
             *(event_id, cluster.name, "batching", modules),
             score=1.0,
             reason=scheduled.reason,
-            question=questions.follow_up(cluster, scheduled.slot.module, event, follow_up.words),
+            question=questions.follow_up(cluster, scheduled.followed.module, event, follow_up.words),
             lane=lane,
             due=now + roundups.within(cluster, modules) if lane == "roundup" else None,
         )
         store.decisions.record([decision], now)
         store.follow_ups.end_decision((scheduled.event_id, cluster.name), "merged", "it fell due, and was followed up")
-        store.follow_ups.put(scheduled.slot, event_id, follow_up, scheduled.reason, has_fired=True)
+        store.follow_ups.put(scheduled.followed, event_id, follow_up, scheduled.reason, has_fired=True)
         return Batch(cluster.name, modules, event.source, lane)

@@ -10,7 +10,7 @@ from pulse_actors.limits import HOUR
 from pulse_actors.messages import Change, RelevanceScore
 from pulse_actors.prefrontal import roundups
 from pulse_actors.prefrontal.decide import Course, Judgement
-from pulse_actors.prefrontal.follow_ups import Agenda
+from pulse_actors.prefrontal.follow_ups import DueDates
 from pulse_actors.prefrontal.layer import PrefrontalLayer
 from pulse_actors.prefrontal.likeness import kind_hash, repeat_hash
 from pulse_actors.prefrontal.routes import Routes
@@ -29,8 +29,8 @@ _STOPS: dict[Course, State] = {"due": "due", "ignored": "ignored", "below": "bel
 
 
 class Gate:
-    def __init__(self, store: Store, routes: Routes, layer: PrefrontalLayer, agenda: Agenda) -> None:
-        self._store, self._routes, self._layer, self._agenda = store, routes, layer, agenda
+    def __init__(self, store: Store, routes: Routes, layer: PrefrontalLayer, due_dates: DueDates) -> None:
+        self._store, self._routes, self._layer, self._due_dates = store, routes, layer, due_dates
 
     def judge(self, scores: Iterable[RelevanceScore], now: float) -> tuple[list[Batch], Rejections]:
         """The batches that have gained a change, and the changes that get no wake now.
@@ -70,9 +70,9 @@ class Gate:
         self._record(cluster, score, event_id, judgement)
 
     def _judge_change(self, cluster: Cluster, score: RelevanceScore, event_id: int, stored: Pending) -> None:
-        if not self._agenda.is_empty:
-            self._save()  # The agenda may end a decision that was made just now.
-            self._agenda.note(cluster.name, event_id, stored.subject, score.event)
+        if not self._due_dates.is_empty:
+            self._save()  # A new date may end a decision that was made just now.
+            self._due_dates.note(cluster.name, event_id, stored.subject, score.event)
         score, is_own = self._without_writer(cluster, score, stored)
         judgement = self._layer.judge(score)
         if score.event.quiet and judgement.course != "due":

@@ -9,7 +9,7 @@ from pulse_actors.store.history import COLUMNS, DecisionRecord, decision_from
 Fate = Literal[
     "at_once",  # It was shown in a wake that asked about it.
     "roundup",  # It was a line in a roundup, or waits to be one.
-    "waiting",  # It waits for a wake of its own.
+    "waiting",  # It waits for a wake of its own, or is in a wake that no sink has taken yet.
     "due",  # A rule has given it a date.
     "counted",  # A wake counted it, and had no room to show it.
     "merged",  # A later change or a follow-up stands for it.
@@ -19,7 +19,13 @@ Fate = Literal[
 FATES: tuple[Fate, ...] = get_args(Fate)
 """In the order in which they count, where clusters differ on a change."""
 
-FATE = """CASE
+_TAKEN = "('sending', 'claimed', 'open', 'done')"
+_UNTAKEN = f"""SELECT wake FROM deliveries v WHERE state IN {{}}
+    AND NOT EXISTS (SELECT 1 FROM deliveries WHERE wake = v.wake AND state IN {_TAKEN})"""
+
+FATE = f"""CASE
+    WHEN d.wake IN ({_UNTAKEN.format("('unrouted', 'pending', 'refused')")}) THEN 'waiting'
+    WHEN d.wake IN ({_UNTAKEN.format("('discarded', 'withdrawn')")}) THEN 'left_out'
     WHEN state IN ('due', 'counted', 'ignored') THEN state
     WHEN state = 'merged' AND d.wake IS NULL THEN state
     WHEN state NOT IN ('pending', 'batching', 'waiting', 'woke', 'merged') THEN 'left_out'
@@ -29,7 +35,7 @@ FATE = """CASE
 """The fate of a row `d` of `decisions`, in SQL."""
 _RANK = f"CASE {FATE} {' '.join(f'WHEN {fate!r} THEN {rank}' for rank, fate in enumerate(FATES))} END"
 _LABEL = "SELECT {} FROM labels WHERE event = d.event AND cluster = d.cluster ORDER BY giver DESC LIMIT 1"
-_HANDED_OVER = "SELECT min(coalesce(finished, started)) FROM deliveries WHERE wake = d.wake"
+_HANDED_OVER = f"SELECT min(started) FROM deliveries v WHERE wake = d.wake AND v.state IN {_TAKEN}"
 
 
 class ChangeFilter(NamedTuple):

@@ -18,7 +18,7 @@ _ROWS = f"""SELECT f.source, item, module, f.event, action, due, words, reason, 
     FROM follow_ups f CROSS JOIN events e ON e.id = f.event"""
 
 
-class Slot(NamedTuple):
+class Followed(NamedTuple):
     """One item, as one module follows it."""
 
     source: str
@@ -26,12 +26,12 @@ class Slot(NamedTuple):
     module: str
 
     @classmethod
-    def of(cls, event: SignalEvent, subject: bytes | None, module: str) -> "Slot":
+    def of(cls, event: SignalEvent, subject: bytes | None, module: str) -> "Followed":
         return cls(event.source, subject or pack(event.location), module)
 
 
 class Scheduled(NamedTuple):
-    slot: Slot
+    followed: Followed
     event_id: int
     follow_up: FollowUp
     reason: str
@@ -41,23 +41,25 @@ class Scheduled(NamedTuple):
 
 
 def _scheduled(row: Any) -> Scheduled:
-    return Scheduled(Slot(*row[:3]), row[3], FollowUp(*row[4:7]), row[7], bool(row[8]), row[9], event_from(row))
+    return Scheduled(Followed(*row[:3]), row[3], FollowUp(*row[4:7]), row[7], bool(row[8]), row[9], event_from(row))
 
 
 class FollowUps:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, slot: Slot) -> Scheduled | None:
-        row = self._db.row(f"{_ROWS} WHERE f.source = ? AND item = ? AND module = ?", *slot)
+    def get(self, followed: Followed) -> Scheduled | None:
+        row = self._db.row(f"{_ROWS} WHERE f.source = ? AND item = ? AND module = ?", *followed)
         return _scheduled(row) if row else None
 
-    def put(self, slot: Slot, event_id: int, follow_up: FollowUp, reason: str, *, has_fired: bool = False) -> None:
+    def put(
+        self, followed: Followed, event_id: int, follow_up: FollowUp, reason: str, *, has_fired: bool = False
+    ) -> None:
         sql = "REPLACE INTO follow_ups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        self._db.run(sql, *slot, event_id, *follow_up, reason, has_fired)
+        self._db.run(sql, *followed, event_id, *follow_up, reason, has_fired)
 
-    def drop(self, slot: Slot) -> None:
-        self._db.run("DELETE FROM follow_ups WHERE source = ? AND item = ? AND module = ?", *slot)
+    def drop(self, followed: Followed) -> None:
+        self._db.run("DELETE FROM follow_ups WHERE source = ? AND item = ? AND module = ?", *followed)
 
     def drop_module(self, module: str) -> None:
         self._db.run("DELETE FROM follow_ups WHERE module = ?", module)

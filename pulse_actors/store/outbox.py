@@ -59,7 +59,7 @@ def _told(row: Any) -> Told:
     return Told(event, cluster, line, json.loads(revised)["location"] if revised else unpack(location), score)
 
 
-class Line(NamedTuple):
+class WakeChange(NamedTuple):
     """A change as it is put into a wake."""
 
     event: int
@@ -73,7 +73,7 @@ class Outbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, question: ScopedQuestion, lines: Iterable[Line], now: float) -> int:
+    def add(self, question: ScopedQuestion, lines: Iterable[WakeChange], now: float) -> int:
         seq: int = self._db.value(
             "INSERT INTO wakes (id, kind, cluster, at, body) VALUES (?, ?, ?, ?, ?) RETURNING seq",
             *(question.id, question.kind, question.cluster, now, question.to_json()),

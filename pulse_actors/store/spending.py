@@ -22,7 +22,7 @@ class Usage(NamedTuple):
     paused_until: float = 0
 
 
-class Run(NamedTuple):
+class SinkRun(NamedTuple):
     """One time that a sink was handed a wake."""
 
     at: float
@@ -51,7 +51,7 @@ class Spending:
         pause = self._marks.get("pause") or {"until": 0}
         return math.inf if pause["until"] is None else float(pause["until"])
 
-    def add_run(self, sink: str, run: Run) -> None:
+    def add_run(self, sink: str, run: SinkRun) -> None:
         sql = f"INSERT INTO runs (sink, number, at, lane, asker) VALUES (?, {_LAST_RUN} + 1, ?, ?, ?)"
         self._db.run(sql, sink, sink, *run)
 
@@ -64,10 +64,10 @@ class Spending:
         at: float | None = self._db.value(sql, sink, sink, n - 1)
         return at
 
-    def runs(self, sink: str, since: float) -> list[Run]:
+    def runs(self, sink: str, since: float) -> list[SinkRun]:
         """Oldest first."""
         sql = "SELECT at, lane, asker FROM runs WHERE sink = ? AND at > ? ORDER BY number"
-        return self._db.rows(sql, sink, since, shape=Run._make)
+        return self._db.rows(sql, sink, since, shape=SinkRun._make)
 
     def add_cost(self, wake: int, sink: str, started: float, dollars: float, now: float) -> None:
         """A run is named by its wake, its sink and its start, so reporting it twice counts once."""
