@@ -93,6 +93,8 @@ class CommandSource(ListSource):
             raise SourceError(self._fate(finished))
         if self.options.list_keys or (self.options.output == "json" and _ARRAY.match(output)):
             self._report_list(output, failure=self._fate(finished) if has_failed else "")
+        elif self.options.output == "json" and output.startswith(("{\n", "{\r")):
+            raise SourceError('it printed one JSON object; set items to a pointer to its list, such as "/items"')
         elif self.options.output == "whole":
             self._compare(_lines(finished.stdout))
         else:

@@ -261,7 +261,7 @@ def test_no_content_is_an_empty_list(api, feed, body, status):
 @pytest.mark.parametrize(
     ("output", "options"),
     [
-        ('[{"title": "b"}, {"title": "a"}]', {}),
+        ('[{"title": "b", "link": "http://[x"}, {"title": "a"}]', {}),
         ('\ufeff[\r\n  {"title": "b"}\r\n][{"title": "a"}]', {}),
         ('{"Name": "b"}\n{"Name": "a"}', {"title": "/Name"}),
         ('{"items": [{"title": "b"}, {"title": "a"}]}', {"items": "/items"}),
@@ -271,6 +271,12 @@ def test_no_content_is_an_empty_list(api, feed, body, status):
 def test_a_command_may_print_its_list_in_any_usual_form(start, output, options):
     tester = start("command", command=["printf", "%s", output], output="json", **options)
     assert (titles(tester), titles(tester), tester.problem) == (["a", "b"], [], None)
+
+
+def test_a_command_that_prints_one_object_is_told_to_point_to_its_list(start):
+    tester = start("command", command=["echo", json.dumps({"items": []}, indent=2)], output="json")
+    tester.poll()
+    assert "set items to a pointer" in tester.problem
 
 
 def test_a_command_that_fails_ends_no_item(start, tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import Field
 
@@ -143,7 +143,10 @@ def one_line(text: str | None) -> str:
 
 
 def full_link(base: str, link: str) -> str:
+    """The link as it is resolved against `base`, or nothing if it is malformed."""
     try:
-        return urljoin(base, link.strip())[:2000] if link.strip() else ""
+        full = urljoin(base, link.strip())[:2000] if link.strip() else ""
+        urlsplit(full)
     except ValueError:
         return ""
+    return full

@@ -25,6 +25,7 @@ class Sender:
     """The features that mean something to the model."""
     words: Mapping[str, str]
     """Further values for the templates, which can also use the features and `details`."""
+    noun: str
     title: str
     text: str
     details: str = ""
@@ -75,6 +76,7 @@ SENDERS: dict[SenderName, Sender] = {
             "body": f"{_each(f'comment review {_THREADS} release', 'body')} /commits/*/message /description "
             "/workflow_run/head_commit/message /check_run/output/summary /deployment_status/description",
         },
+        noun="GitHub event",
         title="{event} {action} {conclusion} {label}: {subject}: {comment}",
         text="{conclusion}\n{body}\n{details}",
         when_busy=None,
@@ -94,6 +96,7 @@ SENDERS: dict[SenderName, Sender] = {
         },
         learned=("event", "subtype", "sender", "bot", "channel"),
         words={"said": "/event/text /event/message/text /text /event/attachments/0/fallback /event/reaction"},
+        noun="Slack message",
         title="{event} {subtype}: {said}",
         text="{said}",
         details="/event",
@@ -112,6 +115,7 @@ SENDERS: dict[SenderName, Sender] = {
         },
         learned=("event", "status", "livemode"),
         words={"why": _each("data/object", "last_payment_error/message", "failure_message", "reason", "description")},
+        noun="Stripe event",
         title="{event}: {customer}: {why}",
         text="{why}\n{details}",
         details="/data/object",
@@ -131,6 +135,7 @@ SENDERS: dict[SenderName, Sender] = {
             "name": _each(_MESSAGES, "from/first_name", "chat/title"),
             "said": _each(_MESSAGES, "text", "caption", "data", "document/file_name", "sticker/emoji"),
         },
+        noun="Telegram message",
         title="{name}: {said}",
         text="{said}",
     ),
@@ -148,6 +153,7 @@ SENDERS: dict[SenderName, Sender] = {
         },
         learned=("status", "alertname", "severity", "instance", "job"),
         words={"summary": "/annotations/summary", "description": "/annotations/description /annotations/message"},
+        noun="alert",
         title="{alertname} {status}: {instance}: {summary}",
         text="{description}\n{details}",
         alarm=True,

@@ -62,7 +62,9 @@ class WebhookSource(SourceActor):
             return cls.traits
         sender = SENDERS[options.sender]
         learned = (*sender.learned, *options.features)
-        return replace(cls.traits, stateful=bool(sender.id), alarm=sender.alarm, learn_features=learned)
+        return replace(
+            cls.traits, noun=sender.noun, stateful=bool(sender.id), alarm=sender.alarm, learn_features=learned
+        )
 
     @classmethod
     def check_setup(cls, options: Options) -> str:
