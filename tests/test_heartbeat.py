@@ -1,5 +1,6 @@
 """examples/heartbeat, against a real mail server, web server, logs and files."""
 
+import json
 import shutil
 from datetime import UTC, datetime
 
@@ -12,6 +13,8 @@ from tests.transport.server import serving
 
 pytestmark = pytest.mark.skipif(not dovecot.PROGRAM, reason="needs Dovecot")
 
+BULK = {"List_Unsubscribe": "<https://shop.example.org/leave>", "Precedence": "bulk"}
+
 
 class World:
     """All that the example watches."""
@@ -22,13 +25,15 @@ class World:
         self.price(349)
         self.publish()
         web.page("/health", "ok")
+        web.page("/pulls.json", "[]")
+        web.page("/deadlines.json", "[]")
         self.append("app/web.log", "INFO started")
         self.append("backup.log", "Backup finished: 1,204 files")
         shutil.copytree(REPOSITORY / "examples/heartbeat", home.path, dirs_exist_ok=True)
         config = home.config.read_text().replace("/var/log", str(home.path / "log"))
         config = config.replace('"imap.example.org"', f'"127.0.0.1", port = {mail.port}, tls = "none"')
         config = config.replace("me@example.org", dovecot.USER)
-        for host in ("news", "www", "shop"):
+        for host in ("news", "www", "shop", "code", "plan"):
             config = config.replace(f"https://{host}.example.org/", web.url())
         home.config.write_text(config)
 
@@ -52,7 +57,7 @@ class World:
         self.web.page("/diary.ics", f"BEGIN:VCALENDAR\r\nVERSION:2.0\r\n{''.join(events)}END:VCALENDAR\r\n")
 
 
-def test_a_quiet_day_wakes_nobody_and_each_event_wakes_once_saying_what_happened(home, bench, monkeypatch):
+def test_a_quiet_day_has_one_roundup_and_each_event_wakes_once_saying_what_happened(home, bench, monkeypatch):
     def hours_pass(hours):
         """Skipping most of each hour spares the test thousands of looks that would find nothing."""
         started.clock.suspend(hours * 3600 - 30)
@@ -70,16 +75,20 @@ def test_a_quiet_day_wakes_nobody_and_each_event_wakes_once_saying_what_happened
         started = bench()
         assert started.settle() == []
 
-        world.mailbox.deliver(dovecot.message("Our spring catalogue", "Twelve new shades of green."))
+        world.mailbox.deliver(dovecot.message("Our spring catalogue", "Twelve new shades.", **BULK))
         world.stories.append("United win the cup final")
         world.publish()
         world.price(329)
         tasks.write_text(tasks.read_text() + "- [x] Water the plants\n")
+        quiet_day = []
         for hour in range(24):
             world.append("app/web.log", f"INFO served {hour} requests")
             if hour == 15:
                 world.append("backup.log", "Backup finished: 1,210 files")
-            assert hours_pass(1) == []
+            quiet_day += hours_pass(1)
+        (roundup,) = quiet_day
+        assert roundup.kind == "roundup"
+        assert {change.title for change in roundup.changes} == {"Our spring catalogue", "United win the cup final"}
         assert started.registry.status()["funnel"]["seen"] == 5
 
         world.mailbox.deliver(dovecot.message("URGENT: the lease", "Please sign by noon."))
@@ -110,4 +119,28 @@ def test_a_quiet_day_wakes_nobody_and_each_event_wakes_once_saying_what_happened
 
         assert "backup" in told(hours_pass(18) + started.after("6m"), "backups")
         assert hours_pass(1) == []
+        started.registry.stop()
+
+
+def test_what_is_unanswered_stale_or_due_wakes_when_its_time_has_come(home, bench, monkeypatch):
+    def asked(days):
+        started.clock.suspend(days * 86400)
+        changes = ((wake.module_id, change) for wake in started.after("2m") for change in wake.changes)
+        return [(module_id, change.title) for module_id, change in changes if "follow_up" in change.features]
+
+    with dovecot.Dovecot() as mail, serving() as web:
+        monkeypatch.setenv("MAIL_PASSWORD", dovecot.PASSWORD)
+        monkeypatch.setenv("CALENDAR_URL", web.url("/diary.ics"))
+        world, started = World(home, mail, web), bench(start=False)
+        now = started.clock.now()
+        web.page("/pulls.json", json.dumps([{"id": 1, "title": "Speedup", "updated_at": now}]))
+        web.page("/deadlines.json", json.dumps([{"id": 1, "title": "Taxes", "due": now + 5 * 86400}]))
+        world.mailbox.folder("Sent").deliver(dovecot.message("Hello", sender=dovecot.USER, To="ann@example.com"))
+        started.registry.start()
+        started.settle()
+        world.mailbox.deliver(dovecot.message("Lunch", "Are you free on Friday?"))
+        assert asked(0) == asked(1) == []
+        assert asked(1) == [("unanswered", "Lunch")]
+        assert asked(1) == [("stale", "Speedup")]
+        assert asked(1) == [("due", "Taxes")]
         started.registry.stop()
