@@ -21,8 +21,6 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from pulse_actors.errors import ConfigError
-from pulse_actors.secrets import Secrets as Secrets  # noqa: PLC0414
-from pulse_actors.secrets import variables_in as variables_in  # noqa: PLC0414
 from pulse_actors.text import printable, suggestion
 
 T = TypeVar("T")

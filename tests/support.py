@@ -21,8 +21,8 @@ from pulse_actors.testing import RecordingSink, VirtualClock, drain
 
 REPOSITORY = Path(__file__).parents[1]
 PROGRAM = [sys.executable, "-m", "pulse_actors"]
-NEED_A_PROCESS = {"run", "-c", "mcp", "web", "next", "schema"}
-"""These commands take over their process or its streams, or import every installed plugin into it."""
+NEED_A_PROCESS = {"run", "-c", "mcp", "web", "schema"}
+"""These commands take over their process, or import every installed plugin into it."""
 QUESTION = "A new file appeared at {location}. Is this file related to a course assignment or homework?"
 HOMEWORK = f"""
 [[modules]]
@@ -93,7 +93,7 @@ def invoke(words, folder):
     interrupt = signal.getsignal(signal.SIGINT)
     try:
         with contextlib.chdir(folder), mock.patch("gc.freeze"):
-            result = CliRunner().invoke(program, words, catch_exceptions=False, prog_name="pulse-actors")
+            result = CliRunner(catch_exceptions=False, capture="fd").invoke(program, words, prog_name="pulse-actors")
     finally:
         signal.signal(signal.SIGINT, interrupt)
     return subprocess.CompletedProcess(words, result.exit_code, result.stdout, result.stderr)

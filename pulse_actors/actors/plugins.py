@@ -10,7 +10,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
@@ -63,7 +63,8 @@ class Pluggable(Actor):
 
 _PYKKA_HOOKS = ("on_start", "on_receive", "on_stop", "on_failure", "on_begin", "on_mail", "on_end")
 
-_entry_points: dict[str, dict[str, importlib.metadata.EntryPoint]] = {}
+_installed = cache(importlib.metadata.entry_points)
+"""Each look reads every installed package."""
 
 P = TypeVar("P", bound=Pluggable)
 
@@ -212,17 +213,23 @@ def find(kind: type[P], named: object, base: Path) -> type[P]:
 
 def _import(named: str, group: str, base: Path) -> object:
     module, colon, attribute = named.strip().partition(":")
-    points = _entry_points.setdefault(group, {})
-    if not colon and module not in points:  # It may have been installed since the last look.
-        points.update({point.name: point for point in importlib.metadata.entry_points(group=group)})
-    if not colon and module not in points:
-        raise ValueError(f"unknown type {named!r}{suggestion(named, points)}")
+    point = None if colon else _entry_point(module, group)
     try:
-        if not colon:
-            return points[module].load()
+        if point:
+            return point.load()
         return getattr(_beside(module, base) or importlib.import_module(module), attribute)
     except (Exception, SystemExit) as error:
         raise ValueError(f"can't load {named!r}: {describe(error)}") from None
+
+
+def _entry_point(name: str, group: str) -> importlib.metadata.EntryPoint:
+    points = {point.name: point for point in _installed().select(group=group)}
+    if name not in points:  # It may have been installed since the last look.
+        _installed.cache_clear()
+        points = {point.name: point for point in _installed().select(group=group)}
+    if name not in points:
+        raise ValueError(f"unknown type {name!r}{suggestion(name, points)}")
+    return points[name]
 
 
 def _beside(name: str, base: Path) -> ModuleType | None:

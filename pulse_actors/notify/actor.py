@@ -69,7 +69,7 @@ class NotifyActor(Actor):
         self._pulses_read = self._health_read = object()
         for address in self._addresses:
             context.health.report("notify", address.name)
-        context.poll(PERIOD, self._look_if_changed)
+        context.poll(PERIOD, self._look, when=self._has_news)
         context.call(self._check_addresses)
         context.call(self._look)
 
@@ -86,9 +86,8 @@ class NotifyActor(Actor):
             recipient = self._ledger.recipients[address.key]
             recipient.is_checked = recipient.is_checked or self._send(address, None)
 
-    def _look_if_changed(self) -> None:
-        if self._health_read != self.actor_context.health.version or self._pulses_read != self._pulse_file.stamp():
-            self._look()
+    def _has_news(self) -> bool:
+        return self._health_read != self.actor_context.health.version or self._pulses_read != self._pulse_file.stamp()
 
     def _look(self) -> None:
         now, hide = self.actor_context.clock.now(), self._spec.secrets.hide
@@ -147,7 +146,7 @@ class NotifyActor(Actor):
         return True
 
     def _save(self, taken: list[Request]) -> None:
-        state = self._ledger.model_dump()
+        state = self._ledger.model_dump(mode="json")
         if state == self._saved and not taken:
             return
         with suppress(StoreError):  # a full disk is one of the things to tell

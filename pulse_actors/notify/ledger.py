@@ -15,7 +15,7 @@ MAX_REPLIES = 200
 """How many replies are kept for an address that can't be reached. It is a day's worth under the default cap."""
 
 
-class Recipient(BaseModel):
+class Recipient(BaseModel, defer_build=True):
     """How far one address has got."""
 
     is_checked: bool = False
@@ -31,7 +31,7 @@ class Recipient(BaseModel):
         return BURST - max(self.rested_at - now, 0) / SPACING
 
 
-class Ledger(BaseModel):
+class Ledger(BaseModel, defer_build=True):
     notices: list[Notice] = Field(default_factory=list)
     """Those that some address has not had, oldest first."""
     last_number: int = 0

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from pulse_actors.text import count, printable_lines
 
 MAX_MESSAGE = 2000
@@ -15,7 +13,7 @@ SHORTEST_SHARE = 120
 _BETWEEN = "\n\n"
 
 
-class Notice(BaseModel):
+class Notice(NamedTuple):
     number: int
     key: str
     """What it is about. Nothing is told twice under one key."""
