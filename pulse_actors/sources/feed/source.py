@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -17,6 +17,7 @@ from pulse_actors.options import Count, Name, Period
 from pulse_actors.sources import download
 from pulse_actors.sources.feed import paging, turns
 from pulse_actors.sources.feed.formats import read_feed, read_json
+from pulse_actors.sources.feed.last_look import LastLook
 from pulse_actors.sources.lines import digest
 from pulse_actors.sources.lists.base import Extent, ListSource
 from pulse_actors.sources.lists.items import MAX_ITEMS, Item, item_from, list_in
@@ -24,11 +25,6 @@ from pulse_actors.sources.lists.recognition import Age, Recognised, recognise_in
 from pulse_actors.store.seen import Lifetime
 from pulse_actors.text import count
 from pulse_actors.transport.http import Response, is_same_origin
-
-READ_PAGES_EVERY = 3600
-"""Seconds. Nothing says where a list puts its new items, so all its pages are read this often."""
-READ_UNCHANGED_EVERY = 7 * DAY
-"""An item stays known only while it is seen now and then."""
 
 
 @dataclass
@@ -78,35 +74,34 @@ class FeedSource(ListSource):
         self.warn((self.checkpoint or {}).get("warning", ""))
 
     def _look(self) -> None:
-        options, saved = self.options, self._upgraded_checkpoint()
-        is_paged, now = saved.get("is_paged", False), self.clock.now()
-        unread_for = abs(now - saved.get("read_all_at", -math.inf))
-        is_time_for_all = unread_for >= (READ_PAGES_EVERY if is_paged else READ_UNCHANGED_EVERY)
-        reads_all = bool(options.version or options.complete or saved.get("grows_at_its_end") or is_time_for_all)
-        # That the first page is unchanged says nothing about the others.
-        first_page_will_do = saved.get("view") == self.view and not (reads_all if is_paged else is_time_for_all)
+        options, checkpoint = self.options, self._upgraded_checkpoint()
+        last = LastLook.from_checkpoint(checkpoint)
+        any_page_may_change = bool(options.version or options.complete or last.grows_at_its_end)
+        is_time_for_all = last.is_time_to_read_all(self.clock.now())
+        is_due = is_time_for_all or (any_page_may_change and last.is_paged) or checkpoint.get("view") != self.view
         with turns.fetching.take():
-            answer = self._get(options.url, saved["conditions"] if first_page_will_do else {})
+            answer = self._get(options.url, {} if is_due else last.conditions)
             if answer.is_unchanged:
                 return
             body = hashlib.sha256(answer.body).hexdigest()[:32]
-            progress = {"conditions": download.conditions_from(answer), "body": body}
-            if first_page_will_do and body == saved["body"] and (is_paged or not answer.next_page):
-                if saved | progress != saved:
-                    self.emit(checkpoint=saved | progress)
+            look = replace(last, conditions=download.conditions_from(answer), body=body)
+            has_gained_a_page = answer.next_page and not last.is_paged and options.items is not None
+            if body == last.body and not (is_due or has_gained_a_page):
+                if look != last:
+                    self.emit(checkpoint=checkpoint | asdict(look))
             elif options.items is None:
-                self._report_feed(answer, saved, progress)
+                self._report_feed(answer, last, look)
             else:
-                self._report_list(answer, saved, progress, reads_all=reads_all)
+                self._report_list(self._read_pages(answer, reads_all=is_due or any_page_may_change), last, look)
 
     def _upgraded_checkpoint(self) -> dict[str, Any]:
         """Release 1.1 kept the keys of the known items in it, as one string."""
-        saved: dict[str, Any] = self.checkpoint or {}
-        if packed := saved.pop("known", None):
+        checkpoint: dict[str, Any] = self.checkpoint or {}
+        if packed := checkpoint.pop("known", None):
             width = len(digest(""))
             keys = [packed[start : start + width] for start in range(0, len(packed), width)]
-            self.emit(checkpoint=saved, remember=keys, lifetime=Lifetime.HISTORY)
-        return saved
+            self.emit(checkpoint=checkpoint, remember=keys, lifetime=Lifetime.HISTORY)
+        return checkpoint
 
     def _get(self, url: str, conditions: Mapping[str, str]) -> Response:
         options = self.options
@@ -122,43 +117,38 @@ class FeedSource(ListSource):
             raise SourceError(f"{urlsplit(url).hostname} sent an empty answer")
         return answer
 
-    def _report_feed(self, answer: Response, saved: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
+    def _report_feed(self, answer: Response, last: LastLook, look: LastLook) -> None:
         items = []
         if answer.body:
             with turns.parsing.take():
                 items = read_feed(answer.body, answer.headers.get("content-type", ""), _base(answer), self.set_aside)
-        knows_dates = saved.get("knows_dates", not saved)
-        recognised = recognise_in_feed(items, self.remembers, knows_dates=knows_dates)
-        shape = {"knows_dates": knows_dates or bool(items), "read_all_at": self.clock.now()}
-        self.report(recognised, Extent.ALL, {**progress, **shape})
+        recognised = recognise_in_feed(items, self.remembers, knows_dates=last.has_dated_keys)
+        look = replace(look, has_dated_keys=last.has_dated_keys or bool(items), read_all_at=self.clock.now())
+        self.report(recognised, Extent.ALL, asdict(look))
 
-    def _report_list(
-        self, answer: Response, saved: Mapping[str, Any], progress: Mapping[str, Any], *, reads_all: bool
-    ) -> None:
-        options, pages = self.options, self._read_pages(answer, reads_all=reads_all)
+    def _report_list(self, pages: _Pages, last: LastLook, look: LastLook) -> None:
+        options, is_cut = self.options, pages.extent is Extent.ALL_ALLOWED
         recognised = recognise_in_json(pages.items, self.remembers)
-        if options.complete and pages.count > 1 and pages.extent is Extent.ALL and self.lacks_an_item(recognised):
+        if options.complete and pages.count > 1 and not is_cut and self.lacks_an_item(recognised):
             # An item may have slipped to an earlier page while they were read. It has gone only if it is missed twice.
             again = self._read_pages(self._get(options.url, {}), reads_all=True)
             recognised = recognise_in_json([*again.items, *pages.items], self.remembers)
+        was_cut = pages.count > 1 if last.is_cut is None else last.is_cut
+        if last.exists and was_cut:
+            recognised = _with_old_tail(recognised)
+
         trouble = self.pointer_trouble(pages.values)
         limit = f"it has more than the {count(pages.count, 'page')} that are read"
-        is_cut = pages.extent is Extent.ALL_ALLOWED
         if is_cut and options.complete:
             trouble["warning"] = f"{limit}, so no item counts as gone; narrow the url, or raise max_pages"
-        elif is_cut and saved and all(each.age is Age.NEW for each in recognised):
+        elif is_cut and last.exists and all(each.age is Age.NEW for each in recognised):
             self.set_aside("its further pages", f"{limit}, and all their items were new; raise max_pages")
-        if saved and saved.get("is_cut", pages.count > 1):  # Release 1.1 always stopped after the first page.
-            recognised = _with_old_tail(recognised)
-        shape = {
-            "is_paged": pages.count > 1,
-            "is_cut": is_cut,
-            "grows_at_its_end": paging.grows_at_its_end(pages.items),
-            "read_all_at": self.clock.now(),
-        }
-        if pages.extent is Extent.PART:
-            shape = {name: saved[name] for name in shape} | {"is_paged": True}
-        self.report(recognised, pages.extent, {**progress, **trouble, **shape})
+
+        look = replace(look, is_paged=pages.count > 1 or pages.extent is Extent.PART)
+        if pages.extent is not Extent.PART:
+            grows_at_its_end = paging.grows_at_its_end(pages.items)
+            look = replace(look, is_cut=is_cut, grows_at_its_end=grows_at_its_end, read_all_at=self.clock.now())
+        self.report(recognised, pages.extent, asdict(look) | trouble)
 
     def _read_pages(self, answer: Response, *, reads_all: bool) -> _Pages:
         """Unless it `reads_all`, it stops after a page that has nothing new."""
