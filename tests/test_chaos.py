@@ -16,6 +16,7 @@ from pulse_actors import PulseClient
 CLUSTERS = {"files": "first", "lines": "lines", "emitted": "emitted"}
 
 
+@pytest.mark.slow
 def test_kills_under_load_lose_and_double_nothing(tmp_path):
     with runs.every_source(tmp_path) as traffic:
         findings = runs.kills(tmp_path, traffic, count=len(AIMS), seed=7)
@@ -23,6 +24,7 @@ def test_kills_under_load_lose_and_double_nothing(tmp_path):
     assert all(totals(findings)[source.name, sink]["wakes"] for source in traffic for sink in SINKS)
 
 
+@pytest.mark.slow
 def test_an_overflow_of_the_kernels_queue_loses_nothing(tmp_path):
     assert faults(runs.overflow(tmp_path, 8000)) == []  # three events a file, against a queue of 16,384
 
