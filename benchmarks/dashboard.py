@@ -15,21 +15,22 @@ from typing import NamedTuple
 import httpx
 import psutil
 
-from pulse_actors import PulseClient
+from pulse_actors import Outcome, PulseClient, plan
 from pulse_actors.client.access import Access
-from pulse_actors.client.api import access_of
+from pulse_actors.client.labelling import label_outcome, rate_wake
 from pulse_actors.delivery.wakes import WakeWriter
-from pulse_actors.learning.labels import LabelRecorder
-from pulse_actors.learning.trainer import Trainer
+from pulse_actors.learning.learner import Learner
 from pulse_actors.limits import DAY
 from pulse_actors.messages import Change, Factor, file_event
-from pulse_actors.store.decisions import Decision, Group
+from pulse_actors.store.decisions import Batch, Decision
 from pulse_actors.store.journal import Observation
 from pulse_actors.web.locations import link
 
 EVENTS = 100_000
-WAKES = 1_400
-"""A week at the default daily cap. All the history lies in that week, so the funnel has to count every row."""
+WAKES = 5_000
+DAYS = 365
+LEARNED_WAKES = 200
+"""The labels of this many are enough to fill each model's memory."""
 REQUESTS = 10
 LIMIT_MS = 200
 BUSY_PERIOD = 0.25
@@ -38,6 +39,11 @@ TEXT_WORDS = (20, 300)
 """The least and the most words of a text. That is about 1,000 characters on average."""
 CLUSTERS = ("academic", "money", "projects")
 WORDS = ("invoice", "lecture", "notes", "draft", "report", "scan", "ticket", "budget", "thesis", "photo", "export")
+CONFIG = """
+state_dir = ".pulse"
+retention = "400d"
+prefrontal = { max_wakes_per_hour = 10000, max_wakes_per_day = 10000 }
+"""
 MODULE = """
 [[modules]]
 module_id = "{0}"
@@ -61,14 +67,15 @@ class Timing(NamedTuple):
     """Its CPU time until the page was complete."""
 
 
-def measure(events: int = EVENTS, wakes: int = WAKES) -> dict[str, Timing]:
+def measure(events: int = EVENTS, wakes: int = WAKES, days: float = DAYS) -> dict[str, Timing]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "pulse.toml").write_text('state_dir = ".pulse"\n' + "".join(map(MODULE.format, CLUSTERS)))
+        (folder / "pulse.toml").write_text(CONFIG + "".join(map(MODULE.format, CLUSTERS)))
         for cluster in CLUSTERS:
             (folder / cluster).mkdir()
+        with contextlib.closing(Access(plan.load(folder / "pulse.toml"), owner=True)) as access:
+            _fill(access, events, wakes, days)
         with PulseClient.from_toml(folder / "pulse.toml") as client:
-            _fill(access_of(client), events, wakes)
             for number in range(20):
                 client.set_pulse(f"report-{number}", "cron", "Summarise the week.", cron_expression="0 17 * * 5")
             location = client.near_misses(1)[0]["location"]
@@ -78,9 +85,12 @@ def measure(events: int = EVENTS, wakes: int = WAKES) -> dict[str, Timing]:
             "overview, week": "/?period=week",
             "wakes": "/wakes",
             "wakes, none pass": "/wakes?source=absent",
-            "one large wake": f"/wakes/{large}",
+            "one roundup": f"/wakes/{large}",
             "waiting": "/waiting",
-            "near misses": "/near-misses",
+            "changes": "/changes",
+            "changes, page 100": "/changes?offset=5000",
+            "changes, none pass": "/changes?fate=ignored",
+            "changes that mattered": "/changes?fate=roundup&label=useful",
             "search, all match": "/search?q=.",
             "search, none match": "/search?q=absentee",
             "why": link("/why", location=location),
@@ -97,40 +107,33 @@ def measure(events: int = EVENTS, wakes: int = WAKES) -> dict[str, Timing]:
                 return {page: _time(http, path, web) for page, path in pages.items()}
 
 
-def _fill(access: Access, events: int, wakes: int) -> None:
-    """Each round is a run of changes that ends in a wake. One wake in 25 is a large batch, and three in 4 are rated."""
-    store, plan, chance = access.store, access.plan, random.Random(0)
-    labels = LabelRecorder(store, access.training, plan.clusters)
-    start, factors = access.now() - 6.9 * DAY, [Factor(f"'{word}' in the name", -0.5) for word in WORDS[:4]]
+def _fill(access: Access, events: int, wakes: int, days: float) -> None:
+    """Every other wake is a roundup, and the rest have one change. Each has an outcome, and one in 50 a rating."""
+    store, chance = access.store, random.Random(0)
+    start, factors = access.now() - days * DAY, [Factor(f"'{word}' in the name", -0.5) for word in WORDS[:4]]
     vocabulary = [*WORDS, *("".join(chance.choices("etaoinshrdlucm", k=chance.randint(2, 9))) for _ in range(5000))]
     texts = [" ".join(chance.choices(vocabulary, k=chance.randint(*TEXT_WORDS))) for _ in range(1000)]
     for turn in range(wakes):
-        now, cluster = start + 6.9 * DAY * turn / wakes, CLUSTERS[turn % len(CLUSTERS)]
-        size = events * (turn + 1) // wakes - events * turn // wakes
+        now, cluster = start + days * DAY * turn / wakes, CLUSTERS[turn % len(CLUSTERS)]
+        lane, score, size = ("change", 0.8, 1) if turn % 2 else ("roundup", 0.4, 2 * events // wakes - 1)
         names = ("-".join(chance.sample(WORDS, 2)) + f"-{chance.randrange(10**5)}.pdf" for _ in range(size))
-        seen = [file_event(str(plan.base / cluster / name), "created", 50_000, now) for name in names]
-        seen = [
-            dataclasses.replace(event, title=chance.choice(texts)[:50], text=chance.choice(texts)) for event in seen
-        ]
+        seen = [file_event(str(access.plan.base / cluster / name), "created", 50_000, now) for name in names]
+        seen = [dataclasses.replace(e, title=chance.choice(texts)[:50], text=chance.choice(texts)) for e in seen]
         with store.transaction():
             ids = store.journal.append([Observation(event) for event in seen], now)
-            watched = [Change(id_, event, (cluster,)) for id_, event in zip(ids, seen, strict=True)][size // 10 :]
-            store.journal.route(watched, now)
-            waking = watched[-1 if turn % 25 else 1 :]
-            for change in watched:
-                verdict = Decision(change.id, cluster, "below", cluster, chance.random() / 2, 0.65, "listed", factors)
-                if change.id >= waking[0].id:
-                    verdict = verdict._replace(state="batching", score=0.8, question=f"Is {change.event.location} due?")
-                store.decisions.record([verdict], now)
-            store.waiting.add(Group(cluster, cluster, "filesystem", "change"), ["console"], now)
-            wake = store.outbox.get(WakeWriter(store, "console", plan.policy, now).write()).question
-            if turn % 4:
-                useful = "photo" not in wake.question
-                store.outbox.judge(access.wake(wake.id).seq, useful)
-                labels.label(now, wake.id, useful, True, [])
-    store.db.run("UPDATE deliveries SET state = 'done'")
-    for cluster in plan.clusters:
-        Trainer(cluster, access.training).catch_up()
+            store.journal.route([Change(id_, event, (cluster,)) for id_, event in zip(ids, seen, strict=True)], now)
+            accepted = Decision(0, cluster, "batching", (cluster,), score, 0.65, "listed", factors, "Is it due?", lane)
+            store.decisions.record([accepted._replace(event=id_, due=now) for id_ in ids], now)
+            store.waiting.add(Batch(cluster, (cluster,), "filesystem", lane), ["console"], now)
+            wake = store.outbox.get(WakeWriter(store, "console", access.plan.policy, now).write())
+            store.db.run("UPDATE deliveries SET state = 'done', finished = ? WHERE wake = ?", now, wake.seq)
+            useful = [n for n, change in enumerate(wake.question.changes, 1) if "invoice-budget" in change.location]
+            label_outcome(store, wake, Outcome(mattered=useful), now)
+            if turn % 50 == 1:
+                rate_wake(store, wake, bool(useful), now)
+            if turn < wakes - LEARNED_WAKES:
+                store.db.run("DELETE FROM requests")
+    Learner(access.plan.clusters, store, access.training).catch_up()
 
 
 @contextlib.contextmanager
@@ -167,10 +170,12 @@ def _time(http: httpx.Client, path: str, web: psutil.Process) -> Timing:
 
 def main() -> None:
     timings = measure()
-    print(f"{EVENTS:,} events and {WAKES:,} wakes; {REQUESTS} requests a page; the limit is {LIMIT_MS} ms\n")
-    print(f"{'ms':<20}" + "".join(f"{column:>10}" for column in Timing._fields))
+    print(
+        f"{EVENTS:,} events and {WAKES:,} wakes in {DAYS} days; {REQUESTS} requests a page; limit {LIMIT_MS} ms\n"
+    )
+    print(f"{'ms':<24}" + "".join(f"{column:>10}" for column in Timing._fields))
     for page, timing in timings.items():
-        print(f"{page:<20}" + "".join(f"{value:>10.0f}" for value in timing))
+        print(f"{page:<24}" + "".join(f"{value:>10.0f}" for value in timing))
     sys.exit(any(timing.slowest >= LIMIT_MS for timing in timings.values()))
 
 

@@ -5,8 +5,6 @@ from typing import Any
 
 from pulse_actors.cli.common import when
 from pulse_actors.client import PulseClient
-from pulse_actors.client.api import access_of
-from pulse_actors.store.browsing import Browsing
 from pulse_actors.text import inline, printable
 
 LISTED = 10
@@ -14,12 +12,12 @@ MAX_WORDS = 20
 
 
 def mentioning(client: PulseClient, typed: str) -> list[str]:
-    """Lines that list the latest changes with all the typed words in their location, title or text, if any."""
-    store = access_of(client).store
+    """Lines that list the latest changes with all the typed words in their location, sender, title or text, if any."""
+    changes = client.browse().changes
     # SQLite ignores the case of ASCII letters only.
     terms = [[*{word, word.lower(), word.capitalize()}] for word in typed[:4096].split()[:MAX_WORDS]]
-    found = Browsing(store.db).search(terms, store.journal.last_id() + 1, LISTED) if terms else []
-    lines = [f"  {when(e.timestamp)}  {with_title(e.to_dict())}" for e in filter(None, map(store.journal.event, found))]
+    stories = filter(None, map(changes.story, changes.search(terms, None, LISTED).events if terms else []))
+    lines = [f"  {when(story['timestamp'])}  {with_title(story)}" for story in stories]
     return lines and [
         f"No change has the location {inline(typed)}. These mention it; give one of their locations:",
         *lines,

@@ -105,11 +105,12 @@ def missed(location: str, cluster: str | None, undo: bool, config: Path) -> None
 
 @click.command()
 @click.argument("wake_id", metavar="[ID]", required=False)
+@click.option("--sink", metavar="NAME", help="Only to this sink.")
 @config_option
-def retry(wake_id: str | None, config: Path) -> None:
+def retry(wake_id: str | None, sink: str | None, config: Path) -> None:
     """Deliver refused wakes again."""
     client = connect(config)
-    if retried := client.retry(wake_id):
+    if retried := client.retry(wake_id, sink=sink):
         _confirm(client, f"{retried:,} will be tried again.")
     else:
         say("There is nothing to retry: what is left has been delivered, discarded or not yet tried.")

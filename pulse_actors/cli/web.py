@@ -23,10 +23,12 @@ def web(config: Path, port: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn stands in while it runs, and then passes the signal on
         signal.signal(number, lambda *_: sys.exit(0))
     sys.setswitchinterval(0.0002)  # a request gives up the GIL at every row, and must get it back from a busy thread
-    log_to_stderr()
+    log_format = log_to_stderr()
     try:
         from pulse_actors.web.server import serve
     except ModuleNotFoundError as error:
         raise InputError(f"the dashboard needs {error.name}; install the web extra: {install_command('web')}") from None
     loaded = usable_plan(config)
-    serve(connect(loaded), loaded.state_dir, port, announce=say)
+    client = connect(loaded)
+    log_format.zone = lambda: client.zone
+    serve(client, loaded.state_dir, port, announce=say)

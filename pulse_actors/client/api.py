@@ -1,6 +1,7 @@
 """PulseClient."""
 
 from pulse_actors.client.access import Access
+from pulse_actors.client.browsing import Browser
 from pulse_actors.client.calls.delivery import DeliveryCalls
 from pulse_actors.client.calls.pulses import PulseCalls
 from pulse_actors.client.calls.reports import ReportCalls
@@ -17,6 +18,10 @@ class PulseClient(SignalCalls, TeachingCalls, DeliveryCalls, ReportCalls, PulseC
     It works while the daemon is down, and needs none of its secrets or plugins. Any thread may use it.
     A bad argument raises InputError, and a state folder that can't be used StoreError.
     """
+
+    def browse(self) -> Browser:
+        """The history and the machinery as the dashboard shows them."""
+        return Browser(self._access)
 
 
 def access_of(client: PulseClient) -> Access:

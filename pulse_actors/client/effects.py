@@ -4,12 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pulse_actors.client.access import Access
+from pulse_actors.client.forecast import forecast
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.messages import SignalEvent
-from pulse_actors.prefrontal import PrefrontalLayer
+from pulse_actors.store.audit import Fate
 from pulse_actors.store.labels import Key
 from pulse_actors.text import printable
 
+_COURSES: dict[Fate, str] = {
+    "at_once": "wake the agent at once",
+    "roundup": "wait for a roundup",
+    "due": "wait until it is due",
+    "ignored": "be ignored",
+}
 _IGNORED = "a rule decides before learning, so such a change won't reach the agent until you edit it"
 
 
@@ -21,9 +28,8 @@ class Effect:
     location: str
     """Of the change that was labelled, or the first of several."""
     score: float
-    threshold: float | None
-    would_wake: bool
-    """Whether it would wake the agent at once."""
+    threshold: float
+    fate: Fate
     rule: str | None
     """What the config says of such a change, if that decides it whatever the score."""
     learns: bool
@@ -31,16 +37,20 @@ class Effect:
     """Why the label may not do what its giver expects."""
 
     @property
+    def would_wake(self) -> bool:
+        """Whether it would wake the agent at once."""
+        return self.fate == "at_once"
+
+    @property
     def summary(self) -> str:
-        """One or two whole sentences."""
+        """A whole sentence."""
+        course = _COURSES.get(self.fate, "not wake the agent")
         if self.rule:
-            return printable(f"In {self.cluster}, a rule decides such a change whatever it scores: {self.rule}.")
-        fate = "wake the agent at once" if self.would_wake else "not wake the agent at once"
-        needs = "" if self.threshold is None else f" (it needs {self.threshold:g})"
-        scoring = f"a like change would now score {self.score:.2f}{needs} and {fate}."
+            return printable(f"In {self.cluster}, a rule decides such a change, so it would {course}: {self.rule}.")
+        scoring = f"score {self.score:.2f} (it needs {self.threshold:g}) and {course}"
         if self.learns:
-            return f"In {self.cluster}, {scoring}"
-        return f"Learning is off for {self.cluster} (learn = false), so {scoring.replace('now', 'still')}"
+            return f"In {self.cluster}, a like change would now {scoring}."
+        return f"Learning is off for {self.cluster}, so a like change would still {scoring}."
 
 
 Effects = dict[str, Effect]
@@ -62,16 +72,14 @@ def _effect(access: Access, cluster: Cluster, event: SignalEvent) -> Effect:
 
     like = replace(event, timestamp=access.now(), quiet=False)
     window = access.store.journal.window(cluster.name, cluster.window_for(like), like)
-    (score,) = model_after_labels(cluster, access.store, access.training).score([window])
-    judgement = PrefrontalLayer([cluster]).judge(score)
-    is_ignored = any(match.ruled == "ignore" for match in score.matches)
+    (found,) = forecast(cluster, model_after_labels(cluster, access.store, access.training), [window])
     return Effect(
         cluster=cluster.name,
         location=event.location,
-        score=score.score,
-        threshold=judgement.threshold,
-        would_wake=judgement.question is not None,
-        rule=judgement.reason if any(match.ruled or match.always for match in score.matches) else None,
+        score=found.score.score,
+        threshold=found.judgement.threshold,
+        fate=found.fate,
+        rule=found.judgement.reason if found.is_ruled else None,
         learns=cluster.learn,
-        caveat=_IGNORED if is_ignored else None,
+        caveat=_IGNORED if found.fate == "ignored" else None,
     )

@@ -1,7 +1,8 @@
 """What an agent reports after its turn."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
 
 from pulse_actors.client.access import Access
 from pulse_actors.client.labelling import label_outcome, not_in_wake
@@ -12,6 +13,7 @@ from pulse_actors.paths import is_under
 from pulse_actors.plan import Plan
 from pulse_actors.prefrontal.routes import modules_beyond
 from pulse_actors.sources.files import digests, disk
+from pulse_actors.store.outbox import Wake
 from pulse_actors.store.own_writes import Written
 from pulse_actors.text import count, printable, printable_lines, suggestion
 
@@ -33,25 +35,32 @@ def record_outcome(access: Access, wake_id: str, outcome: Outcome, sink: str | N
             replies.pass_on(store, wake.seq, acted, reply, now)
         store.outbox.answer(wake.seq, takers, now, outcome.acted, reply)
         if outcome.cost_usd is not None:
-            taker, started = max(takers.items(), key=lambda pair: pair[1], default=("", wake.at))
+            # A cost that names no sink is that of a turn which has none yet, or else corrects the latest.
+            turns = takers if sink else store.outbox.turn_to_bill(wake.seq) or takers
+            taker, started = max(turns.items(), key=itemgetter(1), default=("", wake.at))
             store.spending.add_cost(wake.seq, taker, started, outcome.cost_usd, now)
         access.log(f"outcome of wake {wake.question.id}: {_in_words(outcome)}")
         if writes:
-            # Another agent, behind sinks of its own, may well be watching for what this one writes.
-            routes = store.marks.get("routes") or {}
-            others = modules_beyond(takers, store.marks) - {*wake.question.candidates}
-            members = {c.name: {m.module_id for m in c.modules} for c in access.whole_plan().clusters}
-            clusters = {
-                name: others & members.get(name, set())
-                for name, sinks in routes.items()
-                if name == wake.cluster or takers.keys() & sinks
-            }
-            store.own_writes.report(writes, clusters, wake.seq, max(takers.values(), default=wake.at), now)
+            _note_own_writes(access, wake, takers, writes)
         if not (unknown := label_outcome(store, wake, outcome, now, access.plan.locate)):
             return None
         problem = not_in_wake(unknown, wake) + "; the rest of the outcome is recorded"
         access.log(problem)
         return problem
+
+
+def _note_own_writes(access: Access, wake: Wake, takers: Mapping[str, float], writes: list[Written]) -> None:
+    """Another agent, behind sinks of its own, may well be watching for what this one writes."""
+    store = access.store
+    others = modules_beyond(takers, store.marks) - {*wake.question.candidates}
+    members = {c.name: {m.module_id for m in c.modules} for c in access.whole_plan().clusters}
+    askers = {change.cluster for change in store.outbox.members(wake.seq)}
+    clusters = {
+        name: others & members.get(name, set())
+        for name, sinks in (store.marks.get("routes") or {}).items()
+        if name in askers or takers.keys() & sinks
+    }
+    store.own_writes.report(writes, clusters, wake.seq, max(takers.values(), default=wake.at), access.now())
 
 
 def checked_sink(access: Access, wake_id: str, sink: str | None) -> str | None:
@@ -64,15 +73,17 @@ def checked_sink(access: Access, wake_id: str, sink: str | None) -> str | None:
 
 
 def _in_words(outcome: Outcome) -> str:
-    deed = {True: "the agent acted", False: "the agent did nothing", None: "done, with no label"}[outcome.acted]
+    facts = []
+    if outcome.acted is not None:
+        facts.append("the agent acted" if outcome.acted else "the agent did nothing")
     if outcome.mattered is not None:
-        deed = (
-            f"{len(outcome.mattered)} mattered"
-            if outcome.acted is None
-            else f"{deed}, {len(outcome.mattered)} mattered"
-        )
-    wrote = f", wrote {count(len(outcome.wrote), 'location')}" if outcome.wrote else ""
-    return deed + wrote + ("" if outcome.cost_usd is None else f", cost ${outcome.cost_usd:.4f}")
+        facts.append(f"{len(outcome.mattered)} mattered")
+    facts = facts or ["done, with no label"]
+    if outcome.wrote:
+        facts.append(f"wrote {count(len(outcome.wrote), 'location')}")
+    if outcome.cost_usd is not None:
+        facts.append(f"cost ${outcome.cost_usd:.4f}")
+    return ", ".join(facts)
 
 
 def _writes(access: Access, wrote: Iterable[str | os.PathLike[str]]) -> list[Written]:

@@ -1,7 +1,7 @@
 """The user's ratings and reported misses. Each call returns its effect on every cluster that it teaches."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 
 from pulse_actors.client.access import Access
@@ -12,7 +12,7 @@ from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.plan import Plan
 from pulse_actors.store.journal import Observation
-from pulse_actors.store.labels import Key, Label
+from pulse_actors.store.labels import Basis, Key, Label
 from pulse_actors.store.outbox import Told, Wake
 from pulse_actors.text import printable, suggestion
 
@@ -22,29 +22,35 @@ def record_feedback(access: Access, wake_id: str, useful: bool, names: Sequence[
         raise InputError("useful should be true or false")
     store, wake = access.store, access.wake(wake_id)
     if names:
-        return rate(access, keys_of(_named(access, wake, names)), useful)
+        return _rate(access, keys_of(_named(access, wake, names)), "rating", useful)
     with store.transaction(durable=True):
         rated = rate_wake(store, wake, useful, access.now())
-    return _taught(access, keys_of(rated))
+    return effects_of(access, keys_of(rated))
 
 
 def clear_feedback(access: Access, wake_id: str, names: Sequence[Name]) -> Effects:
     keys = keys_of(_named(access, access.wake(wake_id), names))
     with access.store.transaction(durable=True):
         access.store.labels.take_back(keys, "user", access.now())
-    return _taught(access, keys)
+    return effects_of(access, keys)
 
 
 def undo_feedback(access: Access, wake_id: str, names: Sequence[Name]) -> Effects:
     return undo(access, keys_of(_named(access, access.wake(wake_id), names)))
 
 
-def rate(access: Access, keys: Sequence[Key], useful: bool) -> Effects:
-    """The user's word on single changes."""
-    store, now = access.store, access.now()
-    with store.transaction(durable=True):
-        store.labels.give(keys, Label("rating", useful, 1.0, now))
-    return _taught(access, keys)
+def rate_change(access: Access, event_id: int, clusters: Set[str], useful: bool | None, *, missed: bool) -> Effects:
+    judges = {verdict.cluster for verdict in access.store.history.verdicts_on(event_id)}
+    if not clusters <= judges:
+        raise InputError("that change is no longer on record")
+    keys = [(event_id, cluster) for cluster in sorted(clusters)]
+    return undo(access, keys) if useful is None else _rate(access, keys, "miss" if missed else "rating", useful)
+
+
+def _rate(access: Access, keys: Sequence[Key], basis: Basis, useful: bool) -> Effects:
+    with access.store.transaction(durable=True):
+        access.store.labels.give(keys, Label(basis, useful, 1.0, access.now()))
+    return effects_of(access, keys)
 
 
 def undo(access: Access, keys: Collection[Key]) -> Effects:
@@ -53,17 +59,7 @@ def undo(access: Access, keys: Collection[Key]) -> Effects:
         undone = access.store.labels.undo(keys, access.now())
     if not undone:
         raise InputError("there is no rating to undo")
-    return _taught(access, undone)
-
-
-def _taught(access: Access, keys: Collection[Key]) -> Effects:
-    store = access.store
-    for key in keys:  # The reports still read these columns.
-        label = store.labels.by("user", *key)
-        store.journal.label([key[0]], useful=label.useful if label else None, missed=bool(label and label[0] == "miss"))
-    for wake in {wake.seq for key in keys for wake in store.outbox.carrying(key[0], key[1] or None, "?")}:
-        store.outbox.judge(wake, store.outbox.best_label_in(wake))
-    return effects_of(access, keys)
+    return effects_of(access, undone)
 
 
 def _named(access: Access, wake: Wake, names: Sequence[Name]) -> list[Told]:
@@ -91,7 +87,7 @@ def report_missed(access: Access, location: str | os.PathLike[str], only: str | 
             (event_id,) = store.journal.append([Observation(replace(event, quiet=True))], now)
         keys = [(event_id, cluster) for cluster in clusters]
         store.labels.give(keys, Label("miss", True, 1.0, now))
-    effects = _taught(access, keys)
+    effects = effects_of(access, keys)
     for cluster, effect in effects.items():
         if cluster in woke:
             caveat = f"its last change was not missed by {cluster}: it is in wake {woke[cluster]}"
@@ -136,4 +132,4 @@ def wake_again(access: Access, cluster: str, kind: str, *, undo: bool = False) -
     if not (held or undo):
         raise InputError(printable(f"cluster {cluster!r} holds back no {kind!r}; `pulse-actors status` lists what is"))
     held_back.wake_again(access.store, cluster, kind, access.now(), undo=undo)
-    return _taught(access, [(held.last_event_id, cluster)] if held else [])
+    return effects_of(access, [(held.last_event_id, cluster)] if held else [])

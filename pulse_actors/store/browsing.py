@@ -3,16 +3,29 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pulse_actors.store.database import Database, pack, unpack
-from pulse_actors.store.history import UNDELIVERED, Ratings
+from pulse_actors.store.decisions import Key
+from pulse_actors.store.history import UNDELIVERED
+from pulse_actors.store.labels import WAKE_RATING, WAKE_VERDICT
 
 Terms = Sequence[Sequence[str]]
 """What to search for. Every term must be found, in any one of its spellings and in any ASCII case."""
 
-_WORDS = ("e.location", "e.title", "t.text")
+_SENDER = "coalesce({})".format(", ".join(f"json_extract(e.features, '$.{n}')" for n in ("from", "sender", "author")))
+_WORDS = ("e.location", "e.title", "t.text", _SENDER)
 _TAKEN = "('sending', 'claimed', 'open', 'done')"
+
+
+Verdict = Literal["unrated", "useful", "useless"]
+
+_VERDICTS: dict[Verdict | None, str] = {
+    None: "1",
+    "unrated": f"{WAKE_RATING} IS NULL",  # by the user
+    "useful": f"kind != 'roundup' AND {WAKE_VERDICT} = 1",
+    "useless": f"kind != 'roundup' AND {WAKE_VERDICT} = 0",
+}
 
 
 class WakeFilter(NamedTuple):
@@ -20,7 +33,7 @@ class WakeFilter(NamedTuple):
 
     module: str | None = None
     source: str | None = None
-    ratings: Sequence[bool | None] | None = None
+    verdict: Verdict | None = None
     start: float = 0
     end: float = math.inf
 
@@ -30,17 +43,34 @@ class Mention(NamedTuple):
 
     wake_id: str
     at: float
+    is_roundup: bool
+    event_id: int
     location: str
     useful: bool | None
     is_same_content: bool
     is_delivered: bool
 
 
-class Label(NamedTuple):
-    """What the user has said of one change."""
+class Tally(NamedTuple):
+    """A wake's changes, and how many of them the user has rated and the agent has named."""
 
-    useful: bool | None
-    missed: bool
+    changes: int
+    useful: int
+    useless: int
+    named: int
+    passed_over: int
+
+
+class Backlog(NamedTuple):
+    """What one sink has yet to be given."""
+
+    wakes: int
+    failed_wakes: int
+    """Those of them that were refused, or whose last try failed."""
+    changes: int
+    """Those that wait for a wake of their own, and are in none yet."""
+    for_roundup: int
+    roundup_due: float | None
 
 
 def _holding(columns: Sequence[str], terms: Terms) -> tuple[str, list[bytes]]:
@@ -61,43 +91,60 @@ class Browsing:
 
     def wakes(self, wanted: WakeFilter, before: int, limit: int) -> list[int]:
         """The sequence numbers of the wakes that pass the filter, newest first."""
-        ratings = [-1 if rating is None else int(rating) for rating in wanted.ratings or (True, False, None)]
         module, source = (name and pack(name) for name in (wanted.module, wanted.source))
         return self._column(
             f"""SELECT seq FROM wakes w WHERE seq < ?1 AND +at >= ?2 AND +at < ?3
-                AND coalesce(useful, -1) IN ({", ".join(map(str, ratings))})
+                AND {_VERDICTS[wanted.verdict]}
                 AND (coalesce(?4, ?5) IS NULL OR EXISTS (
-                    SELECT 1 FROM wake_changes c CROSS JOIN decisions d
-                    ON d.event = c.event AND d.cluster = coalesce(w.cluster, '')
+                    SELECT 1 FROM wake_changes c CROSS JOIN decisions d USING (event, cluster)
                     WHERE c.wake = seq AND d.source = coalesce(CAST(?5 AS TEXT), d.source)
                     AND (?4 IS NULL OR instr(char(10) || modules || char(10), char(10) || ?4 || char(10)))))
                 ORDER BY seq DESC LIMIT ?6""",
             *(before, wanted.start, wanted.end, module, source, limit),
         )
 
-    def change_ratings(self, wake: int) -> Ratings:
-        """How many changes a wake has, and how many of them the user has rated useful and useless."""
-        sql = """SELECT count(*), total(useful = 1), total(useful = 0) FROM wake_changes
-                 CROSS JOIN events ON id = event WHERE wake = ?"""
-        return Ratings(*map(int, self._db.row(sql, wake)))
+    def wakes_starting(self, start: str, limit: int) -> list[int]:
+        """The sequence numbers of the wakes whose id starts with these hexadecimal digits, newest first."""
+        sql = "SELECT seq FROM wakes WHERE id >= ?1 AND id < ?1 || 'g' ORDER BY +seq DESC LIMIT ?2"
+        return self._column(sql, start, limit)
 
-    def changes_in(self, wake: int, terms: Terms, after: int, limit: int) -> list[int]:
-        """The ids of a wake's changes that hold the terms, oldest first."""
-        holds, patterns = _holding((*_WORDS, "json_extract(revised, '$.location')"), terms)
-        return self._column(
-            f"""SELECT id FROM wake_changes c CROSS JOIN events e ON id = c.event LEFT JOIN texts t ON t.event = id
-                WHERE wake = ? AND c.event > ? AND {holds} ORDER BY c.event LIMIT ?""",
-            *(wake, after, *patterns, limit),
+    def tally(self, wake: int) -> Tally:
+        (changes,) = self._db.row("SELECT count(DISTINCT event) FROM wake_changes WHERE wake = ?", wake)
+        rows = self._db.rows(
+            """SELECT giver, useful, count(DISTINCT event) FROM wake_changes CROSS JOIN labels USING (event, cluster)
+               WHERE wake = ? AND (giver = 'user' OR basis = 'line') GROUP BY 1, 2""",
+            wake,
         )
+        counts = {(giver, useful): number for giver, useful, number in rows}
+        return Tally(changes, *(counts.get((giver, useful), 0) for giver in ("user", "agent") for useful in (1, 0)))
 
-    def label(self, event_id: int) -> Label:
-        useful, missed = self._db.row("SELECT useful, missed FROM events WHERE id = ?", event_id) or (None, False)
-        return Label(_flag(useful), bool(missed))
+    def lines(self, wake: int, terms: Terms, only: int | None, offset: int, limit: int) -> dict[int, int | None]:
+        """The event id and the number of a wake's changes that hold the terms, in its order. `only` is an event id."""
+        holds, patterns = _holding((*_WORDS, "json_extract(revised, '$.location')"), terms)
+        texts = "CROSS JOIN events e ON id = c.event LEFT JOIN texts t ON t.event = id" if terms else ""
+        rows = self._db.rows(
+            f"""SELECT c.event, line FROM wake_changes c {texts}
+                WHERE wake = ? AND c.event = coalesce(?, c.event) AND {holds}
+                GROUP BY c.event ORDER BY line NULLS LAST, c.event LIMIT ? OFFSET ?""",
+            *(wake, only, *patterns, limit, offset),
+        )
+        return dict(rows)
+
+    def clusters_in(self, wake: int, event_id: int) -> list[str]:
+        sql = "SELECT cluster FROM wake_changes WHERE wake = ? AND event = ?"
+        return [cluster for (cluster,) in self._db.rows(sql, wake, event_id)]
+
+    def times_changed(self, key: Key, since: float) -> int:
+        """How many changes a cluster has judged at this one's location, from that time up to this one."""
+        sql = """SELECT count(*) FROM events e CROSS JOIN events o ON o.location = e.location AND o.id <= e.id
+                 CROSS JOIN decisions ON event = o.id WHERE e.id = ? AND cluster = ? AND o.at >= ?"""
+        return int(self._db.value(sql, *key, since))
 
     def mentions(self, event_id: int, limit: int) -> list[Mention]:
         """The latest wakes about an event's location, or about its subject under an earlier or a later name."""
         return self._db.rows(
-            f"""SELECT w.id, w.at, o.location, o.useful,
+            f"""SELECT w.id, w.at, w.kind = 'roundup', o.id, o.location,
+                   (SELECT useful FROM labels WHERE event = o.id AND cluster = c.cluster AND giver = 'user'),
                    max(o.id = e.id OR coalesce(o.digest = e.digest AND o.subject IN (e.subject, e.origin), 0)),
                    EXISTS (SELECT 1 FROM deliveries v WHERE v.wake = seq AND state IN {_TAKEN})
                FROM events e CROSS JOIN events o ON o.id IN (
@@ -107,11 +154,11 @@ class Browsing:
                CROSS JOIN wake_changes c ON c.event = o.id CROSS JOIN wakes w ON seq = c.wake
                WHERE e.id = ? AND NOT withdrawn GROUP BY seq ORDER BY seq DESC LIMIT ?""",
             *(event_id, limit),
-            shape=lambda row: Mention(row[0], row[1], unpack(row[2]), _flag(row[3]), bool(row[4]), bool(row[5])),
+            shape=lambda row: Mention._make((*row[:4], unpack(row[4]), _flag(row[5]), *row[6:])),
         )
 
     def search(self, terms: Terms, before: int, limit: int) -> list[int]:
-        """The ids of the changes whose location, title or text holds the terms: the latest such one at each location.
+        """The ids of the changes whose location, sender, title or text holds the terms: the latest at each location.
 
         It reads every text until it has enough, so it can take a while.
         """
@@ -134,19 +181,32 @@ class Browsing:
             shape=lambda row: unpack(row[0]),
         )
 
-    def waiting_counts(self) -> dict[str, int]:
-        """By sink: the changes that it has yet to be given, whether or not they are in a wake."""
-        return dict(self._db.rows("SELECT sink, count(*) FROM waiting GROUP BY sink"))
+    def backlog(self, sink: str) -> Backlog:
+        wakes = self._db.row(
+            f"""SELECT count(*), count(iif(state IN ('pending', 'refused'), error, NULL)) FROM deliveries
+                WHERE state IN {UNDELIVERED} AND sink = ?""",
+            sink,
+        )
+        changes = self._db.row(
+            """SELECT count(nullif(lane, 'roundup')),
+                   count(DISTINCT iif(lane = 'roundup', event, NULL)), min(iif(lane = 'roundup', due, NULL))
+               FROM waiting WHERE sink = ? AND wake = 0""",
+            sink,
+        )
+        return Backlog(*wakes, *changes)
 
-    def waiting_for(self, sink: str, limit: int) -> list[tuple[int, str]]:
-        """The event and cluster of the oldest changes that wait for a sink and are in no wake yet."""
-        sql = "SELECT event, cluster FROM waiting WHERE sink = ? AND wake = 0 ORDER BY event LIMIT ?"
-        return self._db.rows(sql, sink, limit)
+    def waiting_for(self, sink: str, offset: int, limit: int) -> list[tuple[int, str, str | None]]:
+        """The event, cluster and question of the changes that wait for a wake of their own, oldest first."""
+        return self._db.rows(
+            """SELECT event, cluster, question FROM waiting w CROSS JOIN decisions USING (event, cluster)
+               WHERE sink = ? AND w.wake = 0 AND w.lane != 'roundup' ORDER BY event LIMIT ? OFFSET ?""",
+            *(sink, limit, offset),
+        )
 
-    def undelivered(self, sink: str, limit: int) -> list[int]:
-        """The sequence numbers of the oldest wakes that a sink has yet to deliver, or has refused."""
-        sql = f"SELECT wake FROM deliveries WHERE state IN {UNDELIVERED} AND sink = ? ORDER BY wake LIMIT ?"
-        return self._column(sql, sink, limit)
+    def undelivered(self, sink: str, offset: int, limit: int) -> list[int]:
+        """The sequence numbers of the wakes that a sink has yet to deliver, or has refused, oldest first."""
+        sql = f"SELECT wake FROM deliveries WHERE state IN {UNDELIVERED} AND sink = ? ORDER BY wake LIMIT ? OFFSET ?"
+        return self._column(sql, sink, limit, offset)
 
     def _column(self, sql: str, *parameters: object) -> list[int]:
         return [value for (value,) in self._db.rows(sql, *parameters)]

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from pulse_actors.messages import Factor, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database
 from pulse_actors.store.decisions import OPEN, Lane, State, split
 from pulse_actors.store.journal import EVENT, PAGE, event_from
+from pulse_actors.store.labels import WAKE_RATING, WAKE_VERDICT
 from pulse_actors.store.outbox import DeliveryState
 from pulse_actors.store.waiting import NOWHERE
 
@@ -99,7 +101,8 @@ class History:
     def wakes(self, limit: int, before: int = 2**62) -> list[WakeRecord]:
         """Newest first."""
         rows = self._db.rows(
-            "SELECT seq, id, body, withdrawn, acted, useful, reply FROM wakes WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+            f"""SELECT seq, id, body, withdrawn, acted, {WAKE_RATING}, reply FROM wakes w
+                WHERE seq < ? ORDER BY seq DESC LIMIT ?""",
             *(before, limit),
         )
         return [
@@ -146,14 +149,16 @@ class History:
         return list(map(decision_from, self._db.rows(sql, limit)))
 
     def ratings(self, start: float, end: float = math.inf) -> dict[str | None, Ratings]:
-        """By cluster. What the user said of a wake comes before what the agent did with it."""
+        """By cluster. A roundup is neither useful nor useless, since it is meant to hold what may not matter."""
         rows = self._db.rows(
-            """SELECT cluster, count(*), total(verdict = 1), total(verdict = 0) FROM
-               (SELECT cluster, coalesce(useful, iif(kind IN ('change', 'explore'), acted, NULL)) AS verdict
-                FROM wakes WHERE at >= ? AND at < ? AND NOT withdrawn) GROUP BY cluster""",
+            f"""SELECT cluster, iif(kind = 'roundup', NULL, {WAKE_VERDICT}), count(*) FROM wakes w
+                WHERE at >= ? AND at < ? AND NOT withdrawn GROUP BY 1, 2""",
             *(start, end),
         )
-        return {cluster: Ratings(*map(int, counts)) for cluster, *counts in rows}
+        counts: dict[str | None, Counter[int | None]] = defaultdict(Counter)
+        for cluster, verdict, number in rows:
+            counts[cluster][verdict] = number
+        return {cluster: Ratings(each.total(), each[1], each[0]) for cluster, each in counts.items()}
 
     def wakes_ever(self) -> int:
         """Pruned and withdrawn ones included."""
@@ -185,12 +190,16 @@ class History:
         )
 
     def labelled(self) -> Iterator[tuple[SignalEvent, bool | None, bool]]:
-        """Every event but pulses, in order, with its label and whether it was reported as missed."""
+        """Every change that a source reported, in order, with its label and whether it was reported as missed.
+
+        Where clusters differ, the user's word comes first, and then a useful label.
+        """
         after = 0
         while rows := self._db.rows(
-            f"""SELECT id, coalesce(e.useful, (SELECT max(acted) FROM wake_changes JOIN wakes ON seq = wake
-                                               WHERE event = e.id AND kind != 'digest')), missed, {EVENT}
-                FROM events e WHERE id > ? AND source != 'pulse' ORDER BY id LIMIT ?""",
+            f"""SELECT id, (SELECT useful FROM labels WHERE event = e.id ORDER BY giver DESC, useful DESC LIMIT 1),
+                    EXISTS (SELECT 1 FROM labels WHERE event = e.id AND basis = 'miss'), {EVENT}
+                FROM events e WHERE id > ? AND source != 'pulse' AND NOT quiet
+                AND json_type(features, '$.follow_up') IS NULL ORDER BY id LIMIT ?""",
             *(after, PAGE),
         ):
             after = rows[-1][0]

@@ -38,6 +38,18 @@ class Label(NamedTuple):
 
 _OF_KEY = "event = ? AND cluster = ?"
 
+_OF_WAKE = """CASE
+    WHEN EXISTS (SELECT 1 FROM wake_changes c CROSS JOIN {labels} l USING (event, cluster)
+                 WHERE c.wake = w.seq AND l.useful {by}) THEN 1
+    WHEN (SELECT count(*) FROM wake_changes c WHERE c.wake = w.seq AND c.line = 1) AND NOT EXISTS (
+        SELECT 1 FROM wake_changes c WHERE c.wake = w.seq AND c.line AND NOT EXISTS (
+            SELECT 1 FROM labels WHERE event = c.event AND cluster = c.cluster {by})) THEN 0
+    END"""
+WAKE_RATING = _OF_WAKE.format(labels="labels", by="AND giver = 'user'")
+"""SQL for what the user has said of the wake `w`: useful if any change was, useless if all that it showed were."""
+WAKE_VERDICT = _OF_WAKE.format(labels="standing_labels", by="")
+"""The same, from the labels that stand, whoever gave them."""
+
 
 class Labels:
     """Each change of a label leaves a `labels` request with its keys, from which the models learn."""

@@ -269,12 +269,12 @@ class Outbox:
             *(json.dumps([*states]), wake, sink, failed_only),
         )
 
-    def unbilled(self, wake: int) -> dict[str, float]:
-        """The sinks that may yet report what their turn on a wake cost, with the start of each one's turn."""
+    def turn_to_bill(self, wake: int) -> dict[str, float]:
+        """The sink and the start of the latest turn on a wake that has no cost yet, or else of the latest, if any."""
         rows = self._db.rows(
-            """SELECT sink, started FROM deliveries d WHERE wake = ? AND started IS NOT NULL
-               AND (state = 'sending' OR turn_until > turn_from)
-               AND NOT EXISTS (SELECT 1 FROM costs WHERE wake = d.wake AND sink = d.sink AND started = d.started)""",
+            """SELECT sink, started FROM deliveries d LEFT JOIN costs USING (wake, sink, started)
+               WHERE wake = ? AND started IS NOT NULL AND (state = 'sending' OR turn_until > turn_from OR dollars)
+               ORDER BY dollars IS NOT NULL, started DESC LIMIT 1""",
             wake,
         )
         return dict(rows)
@@ -318,11 +318,3 @@ class Outbox:
             *(wake_id, sink),
         )
         return Outcome(None if row[0] is None else bool(row[0]), reply=row[1]) if row else Outcome()
-
-    def best_label_in(self, wake: int) -> bool | None:
-        """True if the user has found any of its changes useful, and None if none is rated."""
-        best = self._db.value("SELECT max(useful) FROM wake_changes JOIN events ON id = event WHERE wake = ?", wake)
-        return None if best is None else bool(best)
-
-    def judge(self, wake: int, useful: bool | None) -> None:
-        self._db.run("UPDATE wakes SET useful = ? WHERE seq = ?", useful, wake)

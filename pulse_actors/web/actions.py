@@ -1,43 +1,104 @@
-"""What the buttons do. One that finds nothing to do raises InputError, so that the page can say why."""
+"""What the buttons do. Each returns what it did in words, or raises InputError if it finds nothing to do."""
 
 from collections.abc import Callable
 
-from pulse_actors.client import teaching
+from pulse_actors.client.effects import Effects
 from pulse_actors.errors import InputError
+from pulse_actors.text import count
 from pulse_actors.web.visit import Visit
 
 _UNDER_WAY = "A delivery that is under way runs until it ends or its sink's timeout passes."
+_VERDICTS = {"useful": True, "useless": False, "undo": None}
+_RATED = {True: "Marked as useful.", False: "Marked as useless.", None: "The rating was undone."}
 
 
-def _feedback(visit: Visit) -> None:
-    wake, location = visit.given("wake"), visit.given("location", "")
-    useful = visit.choice("verdict", {"useful": True, "useless": False, "clear": None})
-    if useful is None:
-        visit.client.clear_feedback(wake, [location] if location else [])
-    else:
-        visit.client.record_feedback(wake, useful, [location] if location else [])
+def _with_effects(deed: str, effects: Effects) -> str:
+    return " ".join([deed, *(effect.summary for effect in effects.values())])
 
 
-def _retry(visit: Visit) -> None:
-    if not visit.client.retry(visit.optional("wake")):
+def _rate_wake(visit: Visit) -> str:
+    client, wake, useful = visit.client, visit.given("wake"), visit.choice("verdict", _VERDICTS)
+    effects = client.undo_feedback(wake) if useful is None else client.record_feedback(wake, useful)
+    return _with_effects(_RATED[useful], effects)
+
+
+def _rate_change(visit: Visit) -> str:
+    event_id, clusters = visit.number("event"), visit.given("clusters").split("\n")
+    if visit.given("verdict") == "missed":
+        return _with_effects("Noted as a miss.", visit.client.rate_change(event_id, clusters, True, missed=True))
+    useful = visit.choice("verdict", _VERDICTS)
+    return _with_effects(_RATED[useful], visit.client.rate_change(event_id, clusters, useful))
+
+
+def _missed(visit: Visit) -> str:
+    return _with_effects("Noted as a miss.", visit.client.report_missed(visit.given("location")))
+
+
+def _clear_missed(visit: Visit) -> str:
+    return _with_effects("The miss was taken back.", visit.client.clear_missed(visit.given("location")))
+
+
+def _wake_again(visit: Visit) -> str:
+    undo = bool(visit.optional("undo"))
+    effects = visit.client.wake_again(visit.given("cluster"), visit.given("kind"), undo=undo)
+    deed = "Labels count for this kind again." if undo else "Labels no longer hold this kind back. None was deleted."
+    return _with_effects(deed, effects)
+
+
+def _approve(visit: Visit) -> str:
+    visit.client.approve_pulse(visit.given("pulse"), visit.given("version"))
+    return "Approved."
+
+
+def _reject(visit: Visit) -> str:
+    visit.client.reject_pulse(visit.given("pulse"))
+    return "Rejected. It won't run."
+
+
+def _remove(visit: Visit) -> str:
+    return "Removed." if visit.client.remove_pulse(visit.given("pulse")) else "It was removed already."
+
+
+def _retry(visit: Visit) -> str:
+    if not (retried := visit.client.retry(visit.optional("wake"), sink=visit.optional("sink"))):
         raise InputError(f"No wake has failed, so there is none to try again. {_UNDER_WAY}")
+    return f"{count(retried, 'wake')} will be tried again."
 
 
-def _discard(visit: Visit) -> None:
-    if not visit.client.discard(visit.optional("wake"), sink=visit.optional("sink")):
-        raise InputError(f"Nothing else waits, so nothing was discarded. {_UNDER_WAY}")
+def _discard(visit: Visit) -> str:
+    """With `only`, it is the sink's failed wakes, or the changes that wait for a wake of their own."""
+    client, sink = visit.client, visit.optional("sink")
+    if visit.optional("only") == "changes":
+        discarded, noun = client.discard_changes(sink or ""), "change"
+    else:
+        only_failed = visit.choice("only", {"": False, "failed": True}, "")
+        discarded, noun = client.discard(visit.optional("wake"), sink=sink, only_failed=only_failed), "wake"
+    if not discarded:
+        raise InputError(f"Nothing of that kind waits, so nothing was discarded. {_UNDER_WAY}")
+    return f"Discarded {count(discarded, noun)}."
 
 
-ACTIONS: dict[str, Callable[[Visit], object]] = {
-    "/feedback": _feedback,
-    "/missed": lambda visit: visit.client.report_missed(visit.given("location")),
-    "/clear-missed": lambda visit: teaching.clear_missed(visit.access, visit.given("location")),
-    "/wake-again": lambda visit: visit.client.wake_again(visit.given("cluster"), visit.given("kind")),
-    "/approve": lambda visit: visit.client.approve_pulse(visit.given("pulse"), visit.given("version")),
-    "/reject": lambda visit: visit.client.reject_pulse(visit.given("pulse")),
-    "/remove": lambda visit: visit.client.remove_pulse(visit.given("pulse")),
+def _pause(visit: Visit) -> str:
+    visit.client.pause(visit.optional("duration"))
+    return "Wakes are paused."
+
+
+def _resume(visit: Visit) -> str:
+    visit.client.resume()
+    return "Wakes are no longer paused."
+
+
+ACTIONS: dict[str, Callable[[Visit], str]] = {
+    "/feedback": _rate_wake,
+    "/rate": _rate_change,
+    "/missed": _missed,
+    "/clear-missed": _clear_missed,
+    "/wake-again": _wake_again,
+    "/approve": _approve,
+    "/reject": _reject,
+    "/remove": _remove,
     "/retry": _retry,
     "/discard": _discard,
-    "/pause": lambda visit: visit.client.pause(visit.optional("duration")),
-    "/resume": lambda visit: visit.client.resume(),
+    "/pause": _pause,
+    "/resume": _resume,
 }

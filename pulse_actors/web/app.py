@@ -8,12 +8,13 @@ from typing import Any
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from pulse_actors.client import PulseClient
 from pulse_actors.errors import InputError, PulseError
+from pulse_actors.text import printable
 from pulse_actors.web import changes, learning, metrics, overview, system, trial, wakes
 from pulse_actors.web.actions import ACTIONS
 from pulse_actors.web.frame import frame
@@ -32,7 +33,7 @@ class Dashboard:
             "/": ("overview", overview.view),
             "/wakes": ("wakes", wakes.listing),
             "/wakes/{id}": ("wake", wakes.one),
-            "/near-misses": ("near_misses", changes.near_misses),
+            "/changes": ("changes", changes.listing),
             "/search": ("search", changes.Search().view),
             "/why": ("why", changes.why),
             "/waiting": ("waiting", system.waiting),
@@ -71,8 +72,11 @@ def _show(template: str, view: View, request: Request, visit: Visit) -> Response
     return page(template, here=request.url.path, **frame(visit), **values)
 
 
-def _act(action: Callable[[Visit], object], request: Request, visit: Visit) -> Response:
-    action(visit)
+def _act(action: Callable[[Visit], str], request: Request, visit: Visit) -> Response:
+    """The page's script asks what was done. A plain form goes back to its page."""
+    done = action(visit)
+    if request.headers.get("accept") == "text/plain":
+        return PlainTextResponse(printable(done, 2000))
     back = request.headers.get("referer", "")
     return RedirectResponse(back if back.startswith(str(request.base_url)) else "/", 303)
 

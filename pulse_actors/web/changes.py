@@ -1,34 +1,53 @@
 """The views of single changes, whether or not they woke the agent."""
 
-from functools import partial
-from typing import Any, NamedTuple
+import re
+from typing import Any
 
-from pulse_actors.client.access import Access
+from pulse_actors.client.browsing import Browser
+from pulse_actors.client.browsing.changes import Found
 from pulse_actors.client.explaining import plainly
-from pulse_actors.store.browsing import Browsing
-from pulse_actors.text import printable
-from pulse_actors.web import cards
-from pulse_actors.web.background import Background
+from pulse_actors.store.audit import FATES, ChangeFilter, Fate
+from pulse_actors.web.background import Background, Result
+from pulse_actors.web.excerpts import sought_words
 from pulse_actors.web.locations import search_terms
-from pulse_actors.web.visit import LAST, LISTED, Visit
+from pulse_actors.web.visit import LISTED, Page, Visit
 
 Json = dict[str, Any]
 
-UNCHANGED_FILES = 10
+ROWS = 50
+FATE_NAMES: dict[Fate, str] = {
+    "at_once": "at once",
+    "roundup": "in a roundup",
+    "waiting": "waiting",
+    "due": "due later",
+    "counted": "only counted",
+    "merged": "superseded",
+    "ignored": "ignored",
+    "left_out": "left out",
+}
+_START_OF_ID = re.compile("[0-9a-f]{4,}")
+_WAKES_FOUND = 5
 
 
-class Found(NamedTuple):
-    events: list[int]
-    files: list[str]
-    """Watched files that have no change on record."""
-
-
-def near_misses(visit: Visit, limit: int = LISTED) -> Json:
-    """The latest one at each location, and those that the reader is using."""
-    latest = {miss.event.location: miss.event_id for miss in reversed(visit.history.near_misses(2 * LISTED))}
-    kept = (int(key) for key in visit.kept("change") if key.isascii() and key.isdigit() and len(key) < 19)
-    ids = {*sorted(latest.values())[-limit:], *kept}
-    return {"misses": _stories(visit, sorted(ids, reverse=True))}
+def listing(visit: Visit) -> Json:
+    """Later pages end at the moment `until` at which the first was shown, so that new changes don't shift them."""
+    chosen = {name: visit.given(name, "") or None for name in ("period", "day", "module", "fate", "label")}
+    offset, until = visit.number("offset"), visit.number("until", int(visit.now) + 1)
+    start, end = visit.times()
+    fates: dict[str, Fate | None] = {"": None, **{fate: fate for fate in FATES}}
+    wanted = ChangeFilter(
+        start=start,
+        end=min(end, until) if offset else end,
+        module=chosen["module"],
+        fate=visit.choice("fate", fates, ""),
+        useful=visit.choice("label", {"": None, "useful": True, "useless": False}, ""),
+    )
+    return {
+        "page": Page.of(visit.changes.rows(wanted, offset, ROWS + 1), offset, ROWS),
+        "until": until,
+        "chosen": chosen,
+        "modules": sorted(module.module_id for module in visit.plan.modules),
+    }
 
 
 class Search:
@@ -36,37 +55,36 @@ class Search:
         self._searches: Background[Found] = Background()
 
     def view(self, visit: Visit) -> Json:
-        typed, before, store = visit.given("q", "").strip(), visit.number("before", LAST), visit.access.store
-        version = store.journal.last_id(), store.marks.all("root")
-        work = partial(_search, typed, before)
-        found = self._searches.result(visit, (typed, before), version, work) if typed else Found([], [])
-        events, files = found or Found([], [])
-        wake = store.outbox.find(printable(typed))
+        typed, before = visit.given("q", "").strip(), visit.number("before")
+        terms = search_terms(typed)
+
+        def search(browser: Browser) -> Found:
+            return browser.changes.search(terms, before, LISTED + 1)
+
+        result = Result(Found([], []), is_current=True)
+        if terms:
+            result = self._searches.result(visit, (typed, before), visit.changes.search_version(), search)
+        events, files = result.value or Found([], [])
+        stories = filter(None, map(visit.changes.story, events[:LISTED]))
+        is_id = _START_OF_ID.fullmatch(typed.lower()) and not before
+        wakes = visit.wakes.starting(typed.lower(), _WAKES_FOUND) if is_id else []
         return {
             "query": typed,
-            "words": [spelling for term in search_terms(typed) for spelling in term],
-            "is_searching": found is None,
-            "wake": wake and cards.wake(visit, wake.seq, 1),
-            "found": _stories(visit, events[:LISTED]),
+            "sought": sought_words(spelling for term in terms for spelling in term),
+            "is_searching": result.value is None,
+            "wakes": [visit.wakes.card(seq, 1) for seq in wakes],
+            "found": list({story["event_id"]: story for story in stories}.values()),
             "files": files,
-            "is_latest": before == LAST,
+            "is_latest": not before,
             "older": events[LISTED - 1] if len(events) > LISTED else None,
         }
 
 
 def why(visit: Visit) -> Json:
     report = visit.client.why(visit.given("location"))
-    latest = visit.access.store.journal.latest_at(report["location"])
-    return report | {"note": plainly(report["note"] or ""), "story": latest and cards.story(visit, *latest)}
-
-
-def _search(typed: str, before: int, access: Access) -> Found:
-    browsing, terms = Browsing(access.store.db), search_terms(typed)
-    files = browsing.unchanged_files(terms, UNCHANGED_FILES) if before == LAST else []
-    return Found(browsing.search(terms, before, LISTED + 1), files)
-
-
-def _stories(visit: Visit, ids: list[int]) -> list[Json]:
-    events = ((id_, visit.access.store.journal.event(id_)) for id_ in ids)
-    stories = (cards.story(visit, id_, event) for id_, event in events if event)
-    return list({story["event_id"]: story for story in stories}.values())
+    story = visit.changes.story_at(report["location"]) if report["change"] else None
+    return report | {
+        "note": plainly(report["note"] or ""),
+        "story": story,
+        "is_reported": visit.changes.is_reported_missed(report["location"]),
+    }

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from pulse_actors.store.audit import Fate
 from pulse_actors.store.history import Ratings
 
-THINNEST = 1.5
+THINNEST = 0.75
 """One change in 100,000 still shows."""
 SMOOTHING = 7
 
 
-class Stage(NamedTuple):
-    """A column of the funnel: how many changes got this far, and the heights at which it starts and ends."""
+class Band(NamedTuple):
+    """One fate's part of the bar of all changes."""
 
-    passed: int
-    entry: float
-    height: float
+    fate: Fate
+    start: float
+    width: float
 
 
 class Bar(NamedTuple):
@@ -36,11 +37,14 @@ class Trend(NamedTuple):
     """The points of each unbroken stretch of `share`."""
 
 
-def funnel(counts: Mapping[str, int]) -> list[Stage]:
-    scored = counts["woke"] + counts["waiting"] + counts["stopped_at_prefrontal"]
-    passed = [counts["seen"], scored + counts["stopped_at_limbic"], scored, counts["woke"]]
-    heights = [max(100 * number / max(passed), THINNEST) if number else 0 for number in passed]
-    return list(map(Stage, passed, [heights[0], *heights], heights))
+def bands(counts: Mapping[Fate, int]) -> list[Band]:
+    total = sum(counts.values())
+    widths = {fate: max(100 * number / total, THINNEST) for fate, number in counts.items() if number}
+    scale, start, found = 100 / (sum(widths.values()) or 1), 0.0, []
+    for fate, width in widths.items():
+        found.append(Band(fate, start, scale * width))
+        start += scale * width
+    return found
 
 
 def trend(days: Mapping[date, Ratings]) -> Trend:

@@ -1,41 +1,76 @@
 """Cuts outside text down to a card's size, and finds the words in it that deserve marking. It makes no markup."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from pulse_actors.content.words import stem
+from pulse_actors.content.words import spans_of
 
-LEAD_IN = 60
-"""The characters that are shown before a word that was searched for."""
+CONTEXT = 40
+"""The characters that are shown on each side of a marked word that comes after the excerpt."""
+LATER_WORDS = 3
+
+Span = tuple[int, int]
+Marker = Callable[[str], list[Span]]
+"""Finds what to mark in a text, in order."""
 
 _QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
 
 
-def telling_words(decisions: Iterable[dict[str, Any]]) -> list[str]:
-    """The words that moved these scores, which their reasons and factors quote, and the stems of those words."""
+class Piece(NamedTuple):
+    text: str
+    is_marked: bool = False
+
+
+def telling_words(decisions: list[dict[str, Any]]) -> Marker:
+    """Marks the words that moved these scores, which their reasons and factors quote, as the model reads them."""
     phrases = (phrase for each in decisions for phrase in (each["reason"], *each["factors"]))
-    return [form for phrase in phrases for word in _QUOTED.findall(phrase) for form in (word, stem(word))]
+    words = {word for phrase in phrases for word in _QUOTED.findall(phrase)}
+    return lambda text: spans_of(text, words, decisions[0]["language"]) if words else []
 
 
-def excerpt(text: str, length: int, sought: Iterable[str] = ()) -> str:
-    """The beginning of the text, unless the first of the sought words comes later than that."""
-    found = re.search(_any_of(sought), text, re.IGNORECASE)
-    if found and found.end() > length and (start := found.start() - LEAD_IN) > 0:
-        text = "…" + re.sub(r"\A\S{0,20}\s", "", text[start:])
-    return text if len(text) <= length else re.sub(r"\s+\S{0,20}\Z", "", text[:length]) + "…"
+def sought_words(spellings: Iterable[str]) -> Marker:
+    """Marks what a search has found, also inside a word."""
+    longest_first = sorted(set(spellings), key=len, reverse=True)
+    pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)", re.IGNORECASE)
+    return lambda text: [found.span() for found in pattern.finditer(text)]
 
 
-def marked(text: str, words: Iterable[str]) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether it is one of the words."""
-    pieces = re.split(f"({_any_of(words)})", text, flags=re.IGNORECASE)
-    return [(piece, place % 2 == 1) for place, piece in enumerate(pieces) if piece]
+def excerpt(text: str, length: int) -> str:
+    """The beginning of the text, cut between words."""
+    return text if len(text) <= length else text[: _cut(text, length)] + "…"
 
 
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(_pattern, sorted(set(filter(None, words)), key=len, reverse=True))) or "(?!)"
+def marked(text: str, marker: Marker, length: int | None = None) -> list[Piece]:
+    """The beginning of the text in pieces, and after it the surroundings of a few marked words that it lacks."""
+    spans = marker(text)
+    shown = [(0, _cut(text, length or len(text)))]
+    seen: set[str] = set()
+    for start, end in spans:
+        word = text[start:end].casefold()
+        if word not in seen and end > shown[-1][1] and len(shown) <= LATER_WORDS:
+            opening = text.find(" ", max(start - CONTEXT, 0), start) + 1 or start
+            if opening <= shown[-1][1]:
+                opening = shown.pop()[0]
+            shown.append((opening, max(end, _cut(text, end + CONTEXT))))
+        seen.add(word)
+    pieces: list[Piece] = []
+    for opening, closing in shown:
+        pieces += _pieces(text, opening, closing, spans)
+        pieces.append(Piece("… " if closing < len(text) else ""))
+    return [piece for piece in pieces if piece.text]
 
 
-def _pattern(word: str) -> str:
-    """A word takes its ending with it. A short one counts only by itself, or it would be found inside many others."""
-    return rf"\b{re.escape(word)}\b" if len(word) < 4 and word.isascii() else rf"{re.escape(word)}[a-z]*"
+def _pieces(text: str, opening: int, closing: int, spans: list[Span]) -> list[Piece]:
+    pieces: list[Piece] = []
+    done = opening
+    for start, end in spans:
+        if done <= start and end <= closing:
+            pieces += Piece(text[done:start]), Piece(text[start:end], is_marked=True)
+            done = end
+    return [*pieces, Piece(text[done:closing])]
+
+
+def _cut(text: str, length: int) -> int:
+    """Where to end the text so that it has at most this length, and no half of an ordinary word."""
+    return len(text) if len(text) <= length else len(re.sub(r"\s+\S{0,20}\Z", "", text[:length]))

@@ -8,6 +8,7 @@ from pulse_actors.errors import InputError
 MAX_TERMS = 20
 MAX_TYPED = 2000
 
+_TERM = re.compile(r""""(?P<double>(?:[^"\\]|\\.)+)"\S*|['\u201c\u2018](?P<other>.+?)['\u201d\u2019](?!\w)\S*|\S+""")
 _ESCAPE = re.compile(r"(\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}))")
 
 
@@ -25,9 +26,19 @@ def parameters_of(query: bytes) -> dict[str, str]:
 
 
 def search_terms(typed: str) -> list[tuple[str, ...]]:
-    """Each word, with its spellings. It may be copied from a page, where `\\n` stands for a character or for itself."""
-    words = (part for word in typed[:MAX_TYPED].split() for part in _ESCAPE.split(word) if part)
+    """Each word or quoted phrase, with its spellings.
+
+    It may be copied from a page, where `\\n` stands for a character or for itself.
+    """
+    words = (part for term in _TERM.finditer(typed[:MAX_TYPED]) for part in _ESCAPE.split(_unquoted(term)) if part)
     return list(map(_spellings, dict.fromkeys(words)))[:MAX_TERMS]
+
+
+def _unquoted(term: re.Match[str]) -> str:
+    """Inside the double quotes of a wake's question, a backslash stands before a quote or a backslash."""
+    if term["double"]:
+        return re.sub(r'\\(["\\])', r"\1", term["double"])
+    return term["other"] or term[0]
 
 
 def _spellings(word: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from pulse_actors.store.history import Ratings
 from pulse_actors.text import printable
 from pulse_actors.web.visit import Visit
 
-_FATES = ("stopped_at_retina", "stopped_at_limbic", "stopped_at_prefrontal", "waiting", "woke")
+_FATES = ("stopped_at_retina", "stopped_at_limbic", "stopped_at_prefrontal", "waiting", "due", "counted", "woke")
 
 
 def exposition(visit: Visit) -> bytes:
@@ -26,14 +26,14 @@ class _Metrics(Collector):
     visit: Visit
 
     def collect(self) -> Iterator[Metric]:
-        store, status = self.visit.access.store, self.visit.client.status()
+        visit, status = self.visit, self.visit.client.status()
         yield GaugeMetricFamily("pulse_running", "Whether the daemon is running.", status["running"])
-        yield CounterMetricFamily("pulse_changes", "Changes seen, and alerts of pulses.", store.journal.last_id())
-        yield CounterMetricFamily("pulse_wakes", "Wakes formed.", store.history.wakes_ever())
+        yield CounterMetricFamily("pulse_changes", "Changes seen, and alerts of pulses.", visit.changes.ever())
+        yield CounterMetricFamily("pulse_wakes", "Wakes formed.", visit.wakes.ever())
 
         fates = {fate: status["funnel"][fate] for fate in _FATES}
         yield _gauge("pulse_retained_changes", "Changes in the history, by what became of them.", "fate", fates)
-        wakes, useful, useless = Ratings.total(store.history.ratings(0).values())
+        wakes, useful, useless = Ratings.total(visit.wakes.ratings(0).values())
         ratings = {"useful": useful, "useless": useless, "none": wakes - useful - useless}
         yield _gauge("pulse_retained_wakes", "Wakes in the history, by their rating.", "rating", ratings)
 

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from datetime import datetime, tzinfo
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -13,6 +14,7 @@ from pulse_actors.options import seconds
 from pulse_actors.store.database import pack
 from pulse_actors.text import count, printable, printable_lines, span
 from pulse_actors.web import excerpts
+from pulse_actors.web.changes import FATE_NAMES
 from pulse_actors.web.locations import link
 
 WHOLE = 10**6
@@ -57,6 +59,14 @@ def _until(context: jinja2.runtime.Context, moment: float) -> str:
     return "until further notice" if moment == math.inf else f"until {_when(context, moment)}"
 
 
+def _short_name(change: dict[str, Any]) -> str:
+    """What a change goes by in one line: its title, or else the beginning of its text, or the end of its path."""
+    location = change["location"]
+    is_path = location.startswith("/") and "#" not in location
+    text = " ".join((change["text"] or "")[:200].split())
+    return printable(change["title"] or (location.rpartition("/")[2] if is_path else text) or location, 200)
+
+
 def _dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${amount:.4f}"
 
@@ -77,9 +87,10 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(link=link, zip=zip)
+_templates.globals.update(link=link, zip=zip, fate_names=FATE_NAMES, infinity=math.inf)
 _templates.filters.update(
     counted=count,
+    name=_short_name,
     dollars=_dollars,
     excerpt=excerpts.excerpt,
     key=lambda text: hashlib.sha256(pack(text)).hexdigest()[:16],

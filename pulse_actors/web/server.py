@@ -24,7 +24,7 @@ TOKEN_FILE = "web_token"
 def serve(client: PulseClient, state_dir: Path, port: int, announce: Callable[[str], None]) -> None:
     """Until SIGINT or SIGTERM. `announce` is given the link once it can be opened."""
     token = token_in(state_dir)
-    importlib.import_module("pulse_actors.limbic.correction")  # so that no page has to wait for numpy to load
+    importlib.import_module("numpy")  # so that no page has to wait for it
     with _listen(port) as listener:
         config = uvicorn.Config(
             Guard(Dashboard(client).app, token),

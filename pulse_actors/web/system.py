@@ -1,38 +1,37 @@
 """The views of the machinery: what waits for each sink, the pulses, and the health of every part."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pulse_actors.autonomic import Pulse
-from pulse_actors.client import reports
 from pulse_actors.errors import StoreError
-from pulse_actors.web import cards
-from pulse_actors.web.visit import LISTED, Visit
+from pulse_actors.web import frame
+from pulse_actors.web.visit import LISTED, Page, Visit
 
 Json = dict[str, Any]
 
 _SOURCES = ("endpoint", "source")
-UNDELIVERED = 10
 
 
 def waiting(visit: Visit) -> Json:
-    counts = visit.browsing.waiting_counts()
-    return {
-        "sinks": [
-            sink | _backlog(visit, sink["name"]) | {"count": counts.get(sink["name"], 0)}
-            for sink in reports.sink_states(visit.access, visit.running)
-        ],
-        "limits": visit.plan.prefrontal,
-    }
+    """Every list is paged together, so that one link leads on."""
+    machinery, offset = visit.machinery, visit.number("offset")
+    pages: list[Page[Any]] = []
 
+    def paged(found: list[Any]) -> Sequence[Any]:
+        pages.append(Page.of(found, offset, LISTED))
+        return pages[-1].items
 
-def _backlog(visit: Visit, sink: str) -> Json:
-    keys = visit.browsing.waiting_for(sink, LISTED)
-    records = (r for event, cluster in keys for r in visit.history.verdicts_on(event) if r.cluster == cluster)
+    sinks = []
+    for sink in machinery.sinks:
+        wakes = map(visit.wakes.card, paged(machinery.undelivered(sink["name"], offset, LISTED + 1)))
+        changes = paged(machinery.waiting_changes(sink["name"], offset, LISTED + 1))
+        sinks.append(sink | {"wakes": list(wakes), "changes": changes})
     return {
-        "hold": reports.hold(visit.access, [sink]),
-        "wakes": [cards.wake(visit, seq, 0) for seq in visit.browsing.undelivered(sink, UNDELIVERED)],
-        "changes": [cards.decision(visit, record) for record in records],
-        "has_more": len(keys) == LISTED,
+        "sinks": sinks,
+        "follow_ups": paged(machinery.follow_ups(offset, LISTED + 1)),
+        "page": max(pages, key=lambda page: page.next is not None),
+        "limits": machinery.limits(),
     }
 
 
@@ -50,19 +49,18 @@ def pulses(visit: Visit) -> Json:
 
 
 def health(visit: Visit) -> Json:
-    access = visit.access
-    parts = sorted(reports.health(access, visit.running), key=lambda part: (part["state"] == "ok", part["name"]))
+    parts = sorted(frame.parts(visit), key=lambda part: (part["state"] == "ok", part["name"]))
     if not visit.running:
         parts += ({"kind": "root", "name": root, "state": "stopped", "detail": ""} for root in sorted(visit.plan.roots))
     live = {part["name"]: part for part in parts if part["kind"] in _SOURCES}
-    sources = [_source(source, live.pop(source["name"], None), visit) for source in reports.sources(access)]
+    sources = [_source(source, live.pop(source["name"], None), visit) for source in visit.machinery.sources()]
     return {
         "sources": sorted(sources, key=lambda source: source["state"] == "ok"),
         "folders": [part for part in parts if part["kind"] == "root"],
-        "sinks": reports.sink_states(access, visit.running),
+        "sinks": visit.machinery.sinks,
         "inner": [*live.values(), *(part for part in parts if part["kind"] not in (*_SOURCES, "root"))],
         "state_dir": str(visit.plan.state_dir),
-        "requests_waiting": access.store.requests.count(),
+        "requests_waiting": visit.machinery.requests_waiting(),
     }
 
 

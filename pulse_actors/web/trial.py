@@ -1,34 +1,30 @@
 """Tries another `about` or threshold on a module's recent changes. It changes nothing."""
 
-import json
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from pulse_actors.client.access import Access
-from pulse_actors.errors import InputError
+from pulse_actors.client.browsing import Browser
+from pulse_actors.errors import ConfigError, InputError
 from pulse_actors.fingerprints import Cluster, Fingerprint
-from pulse_actors.limbic.model import ClusterModel
-from pulse_actors.messages import Window
 from pulse_actors.options import parse
-from pulse_actors.prefrontal import PrefrontalLayer
 from pulse_actors.text import printable
+from pulse_actors.web import edits
 from pulse_actors.web.background import Background
-from pulse_actors.web.visit import LISTED, Visit
+from pulse_actors.web.visit import LISTED, Page, Visit
 
 Json = dict[str, Any]
 
 RECENT = 500
 """How many of a cluster's latest changes are scored."""
+GROUPS = {(False, True): "gained", (True, False): "lost", (True, True): "kept", (False, False): "quiet"}
+"""By whether a change would wake the agent at once with the present settings, and with those on trial."""
+PREVIEW = 10
 
 
 class Comparison(NamedTuple):
-    """The changes by what the settings on trial would do with them, newest first."""
-
-    gained: list[Json]
-    lost: list[Json]
-    kept: list[Json]
-    quiet: list[Json]
-    """These wake under neither setting. The highest score comes first."""
+    groups: dict[str, list[Json]]
+    """Newest first, except that of the quiet ones the highest score leads."""
     since: float | None
     without_text: int
 
@@ -45,19 +41,34 @@ class Trial:
         typed = module.about if visit.optional("about") is None else visit.optional("about")
         about = " ".join(map(printable, (typed or "").split()))
         threshold = visit.given("threshold", f"{cluster.threshold_of(module):g}")
-        shown = {"module": module, "modules": list(homes), "about": about, "threshold": threshold, "listed": LISTED}
+        others = [each.module_id for each in cluster.modules if each != module]
+        shown = {
+            "module": module,
+            "modules": list(homes),
+            "about": about,
+            "threshold": threshold,
+            "sharers": [] if cluster.threshold is None else others,
+            "cluster": cluster.name,
+        }
         try:
             edited = _edited(module, about, threshold)
         except InputError as error:
             return shown | {"problem": str(error)}
         tried = _with_module(cluster, edited)
-        version = visit.access.store.journal.last_judged_id(), visit.access.training.label_count(cluster.name)
-        work = partial(_compare, module.module_id, cluster, tried)
+        affected = [module.module_id, *(others if tried.threshold != cluster.threshold else ())]
+        version = visit.learning.last_judged(), visit.learning.version(cluster)
         key = module.module_id, repr(cluster), repr(tried)
+        comparison, is_current = self._comparisons.result(
+            visit, key, version, partial(_compare, affected, cluster, tried)
+        )
+        values = _changed_values(module, edited, cluster)
         return shown | {
             "problem": None,
-            "comparison": self._comparisons.result(visit, key, version, work),
-            "lines": _lines(module, edited, cluster),
+            "comparison": comparison,
+            "is_current": is_current,
+            "pages": _pages(visit, comparison) if comparison else {},
+            "values": values,
+            "edits": _edits(visit.plan.path, module, cluster, values) if visit.plan.path and values else None,
         }
 
 
@@ -76,57 +87,52 @@ def _with_module(cluster: Cluster, edited: Fingerprint) -> Cluster:
     return cluster.model_copy(update={"modules": modules, "threshold": threshold})
 
 
-def _lines(module: Fingerprint, edited: Fingerprint, cluster: Cluster) -> dict[str, list[str]]:
-    """The lines of pulse.toml that make the edit, by the table that they go into."""
-    own: list[str] = []
-    shared: list[str] = []
-    if edited.about != module.about:
-        own.append(f"about = {_quoted(edited.about)}" if edited.about else "# Delete its `about` line.")
+def _changed_values(module: Fingerprint, edited: Fingerprint, cluster: Cluster) -> dict[str, str | float | None]:
+    """By key. `threshold` is the cluster's, which overrides those of its modules."""
+    values: dict[str, str | float | None] = {}
+    if (edited.about or "").split() != (module.about or "").split():
+        values["about"] = edited.about
     if edited.default_threshold != cluster.threshold_of(module):
-        if cluster.threshold is None:
-            own.append(f"default_threshold = {edited.default_threshold}")
-        else:  # A cluster's threshold overrides those of its modules.
-            shared.append(f"threshold = {edited.default_threshold}")
-    tables = {f"module_id = {_quoted(module.module_id)}": own, f"[clusters.{cluster.name}]": shared}
-    return {table: lines for table, lines in tables.items() if lines}
+        values["default_threshold" if cluster.threshold is None else "threshold"] = edited.default_threshold
+    return values
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _edits(
+    config: Path, module: Fingerprint, cluster: Cluster, values: dict[str, str | float | None]
+) -> list[edits.Edit] | None:
+    """None if the module is registered in code, or the config can't be read just now."""
+    own = {key: value for key, value in values.items() if key != "threshold"}
+    try:
+        settings = edits.module_settings(config, module.module_id, own)
+        if settings is None:
+            return None
+        if "threshold" in values:
+            table = "clusters", cluster.name
+            settings.append(edits.Setting(config, table, "threshold", "threshold", values["threshold"]))
+        return edits.edits_for(config, settings)
+    except ConfigError:
+        return None
 
 
-def _compare(module_id: str, cluster: Cluster, tried: Cluster, access: Access) -> Comparison:
-    events = access.store.journal.recent(cluster.name, RECENT + cluster.window - 1)
-    watched_by = cluster.model_copy(update={"modules": (cluster.module(module_id),)}).matcher().clusters
-    ends = [end for end in range(len(events), max(len(events) - RECENT, 0), -1) if watched_by(events[end - 1])]
-    windows = [events[max(end - cluster.window, 0) : end] for end in ends]
-    groups: dict[tuple[bool, bool], list[Json]] = {(was, will): [] for was in (False, True) for will in (False, True)}
-    for before, after in zip(*(_judged(module_id, each, windows, access) for each in (cluster, tried)), strict=True):
-        groups[before["wakes"], after["wakes"]].append(after)
+def _pages(visit: Visit, comparison: Comparison) -> dict[str, Page[Json]]:
+    """The beginning of every group, or a page of the one that was asked for."""
+    if chosen := visit.choice("group", {name: name for name in ("", *GROUPS.values())}, ""):
+        offset = visit.number("offset")
+        return {chosen: Page.of(comparison.groups[chosen][offset:], offset, LISTED)}
+    return {name: Page.of(changes, 0, PREVIEW) for name, changes in comparison.groups.items()}
+
+
+def _compare(modules: list[str], cluster: Cluster, tried: Cluster, browser: Browser) -> Comparison:
+    """A wake counts whichever module of the cluster it is for, since the agent is woken all the same."""
+    windows = browser.learning.recent_windows(cluster, modules, RECENT)
+    present = browser.learning.forecasts(cluster, windows)
+    on_trial = present if tried == cluster else browser.learning.forecasts(tried, windows)
+    groups: dict[str, list[Json]] = {name: [] for name in GROUPS.values()}
+    for before, after in zip(present, on_trial, strict=True):
+        groups[GROUPS[before["would_wake"], after["would_wake"]]].append(after)
+    groups["quiet"].sort(key=lambda change: -change["score"])
     return Comparison(
-        gained=groups[False, True],
-        lost=groups[True, False],
-        kept=groups[True, True],
-        quiet=sorted(groups[False, False], key=lambda change: -change["score"]),
+        groups,
         since=windows[-1][-1].timestamp if windows else None,
         without_text=sum(not (window[-1].text or window[-1].title) for window in windows),
     )
-
-
-def _judged(module_id: str, cluster: Cluster, windows: list[Window], access: Access) -> list[Json]:
-    """The last change of each window, as the daemon would judge it with this cluster's settings."""
-    layer, changes = PrefrontalLayer([cluster]), []
-    for score in ClusterModel.load(cluster, access.training).score(windows, explain=True):
-        judgement = layer.judge(score)
-        is_own = module_id in judgement.modules
-        changes.append(
-            score.event.to_dict()
-            | {
-                "wakes": is_own and judgement.question is not None,
-                "score": score.score,
-                "threshold": judgement.threshold,
-                "reason": judgement.reason if is_own else f"it goes to {', '.join(judgement.modules)} instead",
-                "factors": list(map(str, score.factors)),
-            }
-        )
-    return changes

@@ -141,3 +141,25 @@ def test_a_rating_returns_the_score_that_a_like_change_then_gets(run):
 def test_a_rating_says_when_a_rule_decides(home, bench):
     home.configure(QUICK + module("notes", files=PDF) + '[[modules.rules]]\nthen = "wake"\nlocation = "*.pdf"\n')
     assert "a rule decides" in home.run("feedback", batch(bench(), 1).id, "useless").stdout
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expected"),
+    [
+        ({}, {}),
+        ({"acted": True}, {}),
+        ({"acted": False}, {1: False, 2: False}),
+        ({"acted": True, "mattered": ["2"]}, {1: False, 2: True}),
+    ],
+)
+def test_a_roundup_teaches_each_cluster_by_mattered_or_idle_only(home, bench, outcome, expected):
+    later = '[[modules.rules]]\nthen = "later"\nlocation = "*.pdf"\n'
+    home.configure(QUICK + module("notes") + later + module("taxes") + later)
+    run = bench()
+    run.emit("a.pdf")
+    run.emit("b.pdf")
+    (roundup,) = run.after("5h")
+    run.registry.record_outcome(roundup.id, **outcome)
+    names = [os.path.basename(change.location) for change in roundup.changes]
+    wanted = {names[line - 1]: ("line", is_useful) for line, is_useful in expected.items()}
+    assert labels(run) == labels(run, "taxes") == wanted

@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.support import Daemon, until
 
-PAGES = ["/", "/?period=week", "/wakes", "/near-misses", "/search?q=a", "/learning", "/pulses", "/topology"]
+PAGES = ["/", "/?period=week", "/wakes", "/changes", "/search?q=a", "/learning", "/pulses", "/topology"]
 PAGES += ["/waiting", "/try"]
 
 

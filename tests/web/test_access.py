@@ -36,11 +36,11 @@ def test_the_link_is_exchanged_for_a_cookie_that_works_only_from_the_dashboard(h
         assert visitor.get(missed).status_code == 405
         assert "Waiting for the next start" not in web.text("/topology")
 
-        done = visitor.post(missed, headers={"origin": web.base, "referer": f"{web.base}/near-misses"})
-        assert (done.status_code, done.headers["location"]) == (303, f"{web.base}/near-misses")
+        done = visitor.post(missed, headers={"origin": web.base, "referer": f"{web.base}/changes"})
+        assert (done.status_code, done.headers["location"]) == (303, f"{web.base}/changes")
         done = visitor.post(missed, headers={"origin": web.base, "referer": "https://example.org/"})
         assert done.headers["location"] == "/"
-        assert "Waiting for the next start: 2 requests" in web.text("/topology")
+        assert "Waiting for the next start: 1 request" in web.text("/topology")
 
 
 def test_other_hosts_large_bodies_and_bad_parameters_are_refused(web):

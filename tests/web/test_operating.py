@@ -13,7 +13,6 @@ from tests.support import QUICK, module, until
 from tests.web.dashboard import PAGES
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
 
 NOTES = module("notes", files='relevant_extensions = [".pdf"]')
 COMMANDS = [("disk", ["echo", "full"]), ("backup", ["./absent"])]
@@ -78,6 +77,8 @@ def test_a_pending_pulse_shows_all_that_will_run_and_can_be_rejected_or_removed(
 
     page.button("Reject", tidy).click()
     expect(page.button("Reject", tidy)).to_have_attribute("aria-pressed", "true")
+    expect(tidy).to_contain_text("It won't run")
+    expect(tidy).not_to_contain_text(re.compile("it runs|will run|through every sink"))
     page.button("Remove", once).click()
     expect(once).to_have_count(0)
     assert states(client) == {"tidy": "rejected"}
@@ -101,9 +102,9 @@ def test_every_page_says_that_a_sink_refuses_and_offers_retry_and_discard(bench,
     for path in PAGES:
         page.open(path)
         expect(page.locator(".notice.bad")).to_contain_text("the <key> is wrong")
-        expect(page.locator(".notice.bad button")).to_have_text(["Retry", "Discard"])
+        expect(page.locator(".notice.bad button")).to_have_text(["Retry 1 wake", "Discard 1 wake"])
         expect(page.locator("#state")).to_have_text("1 problem")
-    page.button("Discard").click()
+    page.button("Discard 1 wake").click()
     expect(page.locator("#state")).to_have_text("Running")
     assert "never be delivered" in page.asked[0]
 
@@ -112,7 +113,7 @@ def test_every_page_says_that_a_sink_refuses_and_offers_retry_and_discard(bench,
     refusing.clear()
     page.open("/waiting")
     expect(page.card("retried.pdf")).to_contain_text("Refused: the <key> is wrong")
-    page.button("Retry").click()
+    page.button("Retry 1 wake").click()
     expect(page.locator(".notice.bad")).to_have_count(0)
     run.after(2)
     assert got == [retried]
@@ -135,9 +136,8 @@ def test_a_sink_that_hangs_is_named_and_what_waits_behind_it_can_be_discarded(be
         page.open("/waiting")
         expect(page.locator(".notice.bad")).to_contain_text("stuck. It has been delivering one wake for 10 min")
         expect(page.locator("article")).to_contain_text(["The sink has it now", "when its turn comes"])
-        page.button("Retry").click()
-        expect(page.get_by_role("status")).to_contain_text("A delivery that is under way runs until")
-        page.button("Discard").click()
+        expect(page.locator(".notice.bad button")).to_have_count(0)
+        page.button("Discard 1 waiting change").click()
         expect(page.card("second.pdf")).to_have_count(0)
     finally:
         released.set()
@@ -158,7 +158,7 @@ def test_a_limit_says_what_it_holds_and_why_and_until_when(home, bench, page, li
         run.settle()
     page.open("/learning")
     expect(page.locator("#state")).to_have_text("Holding wakes")
-    expect(page.locator("#held")).to_contain_text(re.compile(words))
+    expect(page.locator("#held")).to_contain_text(re.compile(words + r"\. \d changes? waits?,"))
     page.locator("#held a").click()
     expect(page.locator("section")).to_contain_text(re.compile(words))
     expect(page.card("held.pdf")).to_be_visible()
@@ -208,7 +208,7 @@ def test_each_source_has_its_health_last_look_and_last_item(home, bench, page):
 def test_a_new_user_is_told_what_is_watched_and_a_first_step_that_works(home, bench, page):
     page.open("/")
     expect(page.locator(".watching")).to_contain_text(f"The folder {home.inbox}")
-    expect(page.locator(".steps li")).to_contain_text(["Start the daemon", f"Save a new .pdf file in {home.inbox}"])
+    expect(page.locator(".steps li")).to_contain_text(["Start the daemon", f"such as {home.inbox}/test.pdf"])
 
     home.configure('[[modules]]\nmodule_id = "bills"\nsources = ["mail"]\nabout = "Mum\'s invoices"\n')
     run = bench()

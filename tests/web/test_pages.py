@@ -43,7 +43,7 @@ def test_every_page_works_on_an_empty_store_and_says_that_the_daemon_is_down(web
     assert web.metrics()["pulse_running"] == 0
 
 
-def test_the_funnel_and_turns_saved_cover_only_the_period_and_the_time_watched(past, web):
+def test_the_fates_and_turns_saved_cover_only_the_period_and_the_time_watched(past, web):
     run = past(3 * DAY)
     run.emit("old.pdf")
     run.after("2h")
@@ -55,11 +55,10 @@ def test_the_funnel_and_turns_saved_cover_only_the_period_and_the_time_watched(p
     run.registry.record_outcome(wake.id, acted=True)
     run.registry.stop()
 
-    assert web.text("/", ".funnel b") == "7 6 3 2"
-    assert web.text("/", ".funnel strong") == "1 not watched 3 held back 1 left out"
-    assert web.text("/", ".figure") == "5 1 100% 3 h"
-    assert web.text("/?period=week", ".funnel b") == "8 7 4 3"
-    assert web.text("/?period=week", ".figure") == "8 2 100% 5 h"
+    assert web.text("/", "#fates") == "3 at once 3 left out"
+    assert web.text("/", "#figures .figure") == "5 1 100% 3 h"
+    assert web.text("/?period=week", "#fates") == "4 at once 3 left out"
+    assert web.text("/?period=week", "#figures .figure") == "8 2 100% 5 h"
 
     run.registry.record_feedback(wake.id, useful=False)
     assert web.text("/", "#useful .figure") == "0%"
@@ -102,13 +101,15 @@ def test_every_kind_of_wake_is_shown_and_can_be_looked_up(home, bench, web):
 
     assert {wake.kind for wake in run.wakes} == {"change", "digest", "pulse"}
     for wake in run.wakes:
-        assert wake.question.split("\n")[0] in web.text("/wakes", f"#wake-{wake.id} .question")
+        lead = web.text("/wakes", f"#wake-{wake.id} .question")
+        assert lead.rstrip(".") in wake.question
+        assert not lead.endswith(":")
     for location in ("tick", "nudge", "/mem/homework/due_date"):
         address = web.html(f"/search?q={location}").css_first("a.place").attributes["href"]
         assert "Last change" in web.text(address)
 
 
-def test_a_near_miss_that_a_later_change_superseded_has_no_button(past, web):
+def test_search_shows_a_deleted_file_as_it_was_and_has_no_wildcards(past, web):
     run = past(HOUR)
     run.emit("kept.txt")
     run.emit("gone.txt")
@@ -117,9 +118,6 @@ def test_a_near_miss_that_a_later_change_superseded_has_no_button(past, web):
     run.emit("kept.txt", "modified")
     run.settle()
 
-    assert web.text("/near-misses?keep=change-1", ".foot .good, .foot .quiet:last-child") == (
-        "Should have woken Should have woken Changed again since"
-    )
     assert web.text("/search?q=GONE", ".tag") == "since deleted"
     for wildcard in ("%25", "k_pt", "!"):
         assert "Nothing on record" in web.text(f"/search?q={wildcard}")

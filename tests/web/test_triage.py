@@ -1,9 +1,9 @@
 """Finding, reading and rating wakes and changes, in a real browser."""
 
 import os
+import re
 import sys
 import time
-import tomllib
 from datetime import UTC, datetime
 
 import pytest
@@ -15,7 +15,6 @@ from tests.support import QUICK, module, until
 from tests.web.dashboard import PAGES
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
 
 TAG = "<img src=x onerror=alert(1)>"
 NOTES = "[clusters.notes]\nexplore = 0\n" + module("notes", files='relevant_extensions = [".pdf"]')
@@ -48,11 +47,11 @@ def test_useless_wakes_teach_a_kind_that_one_click_brings_back(home, bench, page
     run = bench()
     names = [f"flyer-{number}.pdf" for number in range(4)]
     wakes_for(run, *names)
-    page.open("/")
+    page.open("/wakes")
     for name in names:
         page.button("Useless", page.card(name)).click()
     expect(page.button("Useless", pressed=True)).to_have_count(4)
-    assert page.url == f"{page.base}/"
+    assert page.url == f"{page.base}/wakes"
     run.after(2)
     assert not wakes_for(run, "flyer-4.pdf")
 
@@ -64,11 +63,19 @@ def test_useless_wakes_teach_a_kind_that_one_click_brings_back(home, bench, page
     expect(kind).to_contain_text("flyer-4.pdf")
 
     page.button("Wake for these again").click()
-    expect(page.get_by_role("status")).to_contain_text("taken back")
+    expect(page.get_by_role("status")).to_contain_text(
+        re.compile("None was deleted.*would now score.*and wake the agent")
+    )
     run.after(2)
     page.refresh()
     expect(kind).to_have_count(0)
     assert wakes_for(run, "flyer-5.pdf")
+    assert len(labels(run.registry)) == 4
+
+    page.button("Undo", page.locator("#woken")).click()
+    expect(page.get_by_role("status")).to_contain_text("count for this kind again")
+    run.after(2)
+    assert not wakes_for(run, "flyer-6.pdf")
 
 
 def test_one_file_in_a_wake_of_200_is_rated_and_undone(bench, client, page):
@@ -100,6 +107,18 @@ def test_one_file_in_a_wake_of_200_is_rated_and_undone(bench, client, page):
     expect(page.button("Useful", pressed=True)).to_have_count(2)
     assert page.asked == ["This replaces your ratings of single changes in this wake."]
 
+    page.button("Useless", file).click()
+    expect(whole).to_contain_text("199 useful and 1 useless")
+    page.open("/wakes?rating=useless")
+    expect(page.locator("article")).to_have_count(0)
+    page.open("/")
+    expect(page.locator("#useful .figure")).to_have_text("100%")
+    page.button("Undo", whole).click()
+    expect(page.button("Useful", whole, pressed=True)).to_be_visible()
+    page.button("Undo", whole).click()
+    expect(whole).to_contain_text("0 useful and 1 useless")
+    assert labels(client) == {"scan-137.pdf": False}
+
 
 def test_a_day_of_wakes_takes_a_key_each_and_a_slip_can_be_undone(bench, client, page):
     run = bench()
@@ -127,10 +146,13 @@ def test_a_reported_miss_can_be_undone_and_is_then_unlearned(bench, client, page
         return client.why(run.home.inbox / "syllabus.txt")["forecast"][0]["score"]
 
     before = score()
-    page.open("/near-misses")
+    page.open("/changes")
     page.keyboard.type("jm")
     expect(page.button("Should have woken", pressed=True)).to_be_visible()
     assert score() > before
+    expect(page.get_by_role("status")).to_contain_text(f"a like change would now score {score():.2f}")
+    wakes_for(run, "syllabus.txt")
+    page.open("/search?q=syllabus&before=2")
     page.button("Undo").click()
     expect(page.button("Should have woken", pressed=False)).to_be_visible()
     assert (score(), labels(client)) == (before, {})
@@ -160,12 +182,11 @@ def test_old_wakes_are_found_by_id_module_source_rating_and_day(bench, page):
 
     page.open("/wakes")
     page.get_by_label("Day").fill(old.created_at.astimezone(UTC).date().isoformat())
-    page.button("Filter").click()
     shown(old)
     page.open(f"/wakes?day={datetime.now(UTC).date()}")
     shown()
 
-    page.search(f" {old.id} ")
+    page.search(f" {old.id[:6].upper()} ")
     page.get_by_role("link", name="Details").click()
     page.wait_for_url(f"{page.base}/wakes/{old.id}")
     expect(page.locator("main")).to_contain_text("Delivered to agent")
@@ -184,9 +205,9 @@ def test_a_file_that_woke_and_then_moved_leads_to_its_wake(home, bench, client, 
     for name in ("lease", "kept") if target.startswith("inbox") else ("lease",):
         page.search(name)
         for _ in ("the results", "the location's own page"):
-            expect(page.get_by_role("link", name="It woke the agent")).to_have_attribute("href", f"/wakes/{wake.id}")
-            expect(page.locator("main")).to_contain_text("you rated that useless")
-            expect(page.locator("main button")).to_have_count(0)
+            expect(page.get_by_role("link", name="It woke the agent")).to_have_attribute("href", re.compile(wake.id))
+            expect(page.get_by_text("you rated that useless").or_(page.button("Useless", pressed=True))).to_be_visible()
+            expect(page.button("Should have woken")).to_have_count(0)
             page.locator("a.open").click()
 
 
@@ -212,7 +233,7 @@ def test_cards_show_what_a_change_says_and_search_finds_it(bench, page):
     expect(invoice.locator(".excerpt")).to_contain_text("<b>Payment</b> is due.")
     expect(invoice.locator("mark")).to_have_text(["Invoice", "Payment"])
     expect(page.card("mail/3").locator(".excerpt")).to_have_text(["BeforeRent: 800", "New or changedRent: 900"])
-    page.open("/near-misses")
+    page.open("/why?location=mail/2")
     expect(page.card("Minutes").locator("mark")).to_have_text("payment")
     expect(page.card("Minutes")).to_contain_text("it has only 'payment'")
 
@@ -240,7 +261,7 @@ def test_odd_names_stay_text_and_survive_the_buttons_and_the_search(home, bench,
     page.button("Useless", page.locator("#changes article", has_text="two\\nlines")).click()
     until(lambda: labels(client) == {"two\nlines.pdf": False})
 
-    page.open("/near-misses")
+    page.open("/changes")
     for name in names:
         page.button("Should have woken", page.card(printable(name))).click()
     expect(page.button("Should have woken", pressed=True)).to_have_count(len(names))
@@ -252,7 +273,7 @@ def test_odd_names_stay_text_and_survive_the_buttons_and_the_search(home, bench,
         page.search(printable(name))
         page.get_by_role("link", name=printable(name)).click()
         expect(page.locator("h1")).to_have_text(printable(str(home.inbox / name)))
-        expect(page.locator("main")).to_contain_text("It didn't wake the agent")
+        expect(page.locator("main")).to_contain_text("did not wake the agent")
 
 
 def test_new_wakes_move_nothing_that_is_in_use_and_leave_no_card_stale(bench, page):
@@ -268,10 +289,10 @@ def test_new_wakes_move_nothing_that_is_in_use_and_leave_no_card_stale(bench, pa
     first.locator(".question").evaluate("node => getSelection().selectAllChildren(node)")
     place = useful.bounding_box()
 
-    wakes_for(run, *(f"later-{number}.pdf" for number in range(4)))  # The overview lists only the latest four.
+    wakes_for(run, *(f"later-{number}.pdf" for number in range(4)))  # The overview lists only the latest three.
     run.registry.stop()
     expect(page.locator("#stopped")).to_be_visible()
-    expect(page.locator("#wakes article")).to_have_count(5)
+    expect(page.locator("#wakes article")).to_have_count(4)
 
     assert useful.bounding_box() == pytest.approx(place, abs=1)
     assert "first.pdf" in page.evaluate("String(getSelection())")
@@ -287,38 +308,12 @@ def test_new_wakes_move_nothing_that_is_in_use_and_leave_no_card_stale(bench, pa
     expect(first).to_be_focused()
 
 
-@pytest.mark.parametrize("table", ["", "[clusters.bills]\nthreshold = 0.65\n"])
-def test_settings_are_tried_on_history_and_their_lines_do_what_was_shown(home, bench, page, table):
-    home.configure(QUICK + table + BILLS)
-    run = bench()
-    titles = ["Your invoice", "Parcel delivery today", "Weekend plans"]
-    assert [bool(mail(run, number, title)) for number, title in enumerate(titles)] == [True, False, False]
-    run.registry.stop()
-
-    page.open("/try")
-    expect(page.locator("#outcome")).to_contain_text("1 of 3 changes")
-    page.get_by_label("About").fill("the")
-    page.button("Try").click()
-    expect(page.locator("#invalid")).to_contain_text("names no topic")
-    page.get_by_label("About").fill('Parcels \\ "deliveries"')
-    page.get_by_label("Threshold").fill("0.7")
-    page.button("Try").click()
-    expect(page.locator("#gained .title")).to_have_text(titles[1])
-    expect(page.locator("#lost .title")).to_have_text(titles[0])
-
-    own, *shared = page.locator(".paste pre").all_inner_texts()
-    assert tomllib.loads("\n".join([own, *shared]))["threshold" if table else "default_threshold"] == 0.7
-    home.configure(QUICK + "\n".join(["[clusters.bills]", *shared, BILLS.partition("about")[0], own]))
-    run = bench()
-    assert [bool(mail(run, 10 + number, title)) for number, title in enumerate(titles)] == [False, True, False]
-
-
 def test_a_cluster_that_does_not_learn_says_so(home, bench, page):
     home.configure(QUICK + NOTES.replace("explore = 0", "learn = false"))
     wakes_for(bench(), "a.pdf", "b.txt")
-    page.open("/")
+    page.open("/changes")
     for label, words in (("Useless", "Marked as useless."), ("Should have woken", "Noted as a miss.")):
-        page.button(label).click()
+        page.button(label).last.click()
         expect(page.get_by_role("status")).to_contain_text(f"{words} Learning is off for notes")
     page.open("/learning")
     expect(page.locator("section")).to_contain_text("Learning is off")

@@ -12,7 +12,7 @@ from pulse_actors.actors import Clock
 from pulse_actors.client.access import Access
 from pulse_actors.errors import ConfigError, StoreError
 from pulse_actors.plan import Plan
-from pulse_actors.plan.model import stamp
+from pulse_actors.plan.model import Stamps, stamp
 
 Location = str | os.PathLike[str]
 Json = dict[str, Any]
@@ -23,6 +23,7 @@ class Connection:
         self._plan = loaded
         self._clock: Clock | None = None
         self._seen = loaded.stamps
+        self._problems: tuple[Stamps, list[str]] = {}, []
         self._opened: Access | None = None
         self._opening = threading.RLock()
 
@@ -52,6 +53,14 @@ class Connection:
     def zone(self) -> tzinfo:
         """The config's time zone."""
         return self._plan.zone
+
+    def config_problems(self) -> list[str]:
+        """What is wrong with the config file as it is now. The client goes on with the last version that was sound."""
+        stamps, problems = self._problems
+        if self._plan.path and (not stamps or stamps != {path: stamp(path) for path in stamps}):
+            edited, problems = plan.read(self._plan.path)
+            self._problems = edited.stamps, problems
+        return problems
 
     def is_running(self) -> bool:
         """Whether a topology runs on the state folder, in this process or another."""

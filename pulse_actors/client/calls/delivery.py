@@ -1,6 +1,7 @@
 """Taking wakes from a queue, sending them again, giving them up and pausing them."""
 
 import math
+from typing import Any
 
 from pulse_actors.client.access import Access
 from pulse_actors.client.calls.connection import Connection
@@ -9,6 +10,7 @@ from pulse_actors.errors import InputError
 from pulse_actors.messages import ScopedQuestion
 from pulse_actors.options import parse, seconds
 from pulse_actors.sinks.queue import QueueSink
+from pulse_actors.store.browsing import Browsing
 from pulse_actors.store.decisions import ENDINGS
 from pulse_actors.text import printable, span, suggestion
 
@@ -30,42 +32,54 @@ class DeliveryCalls(Connection):
             access.log(f"{taken.question.heading} was claimed from sink {name}")
             return taken.question
 
-    def retry(self, wake_id: str | None = None) -> int:
-        """Deliver refused wakes again, and failing ones now. With no id, changes that were set aside get another try.
+    def retry(self, wake_id: str | None = None, *, sink: str | None = None) -> int:
+        """Deliver refused wakes again, and failing ones now: one wake, those of one sink, or all.
 
-        Returns how many that was.
+        With neither, changes that were set aside get another try too. Returns how many that was.
         """
         with self._writing() as access, access.store.transaction():
-            retried = access.store.outbox.retry(None if wake_id is None else access.wake(wake_id).seq)
-            if wake_id is None and (
-                reopened := access.store.decisions.reopen_failed() + access.store.requests.restore()
-            ):
-                access.store.requests.add("resume", access.now())
+            store = access.store
+            _check_sink(access, sink)
+            retried = store.outbox.retry(None if wake_id is None else access.wake(wake_id).seq, sink)
+            if wake_id is None and sink is None:
+                reopened = store.decisions.reopen_failed() + store.requests.restore()
+                if reopened:
+                    store.requests.add("resume", access.now())
                 retried += reopened
             return retried
 
-    def discard(self, wake_id: str | None = None, *, sink: str | None = None) -> int:
+    def discard(self, wake_id: str | None = None, *, sink: str | None = None, only_failed: bool = False) -> int:
         """Give up on delivering one wake, all that wait for one sink or were refused by it, or one wake to one sink.
 
-        Returns how many deliveries that was.
+        `only_failed` spares all but the wakes whose last try failed. Returns how many deliveries that was.
         """
         if wake_id is None and sink is None:
             raise InputError("name a wake, a sink or both")
-        with self._writing() as access:
-            known = {
-                *access.sink_names(),
-                *access.store.waiting.sinks(),
-                *(name for name, *_ in access.store.history.backlog()),
-            }
-            if sink is not None and sink not in known:
-                raise InputError(printable(f"there is no sink {sink!r}{suggestion(sink, known)}"))
+        with self._writing() as access, access.store.transaction():
             store = access.store
-            with store.transaction():
-                discarded = store.outbox.discard(None if wake_id is None else access.wake(wake_id).seq, sink)
-                if wake_id is None and sink is not None:
-                    discarded += store.waiting.wakes_to_come(sink, math.inf)
-                    store.decisions.close(store.waiting.clear(sink), "discarded", ENDINGS["discarded"])
+            _check_sink(access, sink)
+            wake = None if wake_id is None else access.wake(wake_id).seq
+            discarded = store.outbox.discard(wake, sink, failed_only=only_failed)
+            if only_failed:
+                return discarded
+            # A claim ends with its outcome or its turn, but nobody ends those of a queue that has been removed.
+            for removed in _sinks_on_record(access) - _queues(access).keys():
+                if sink in (None, removed):
+                    discarded += store.outbox.discard(wake, removed, ["claimed"])
+            if wake is None and sink is not None:
+                discarded += store.waiting.wakes_to_come(sink, math.inf)
+                store.decisions.close(store.waiting.clear(sink), "discarded", ENDINGS["discarded"])
             return discarded
+
+    def discard_changes(self, sink: str) -> int:
+        """Give up on the changes that wait for a wake of their own to one sink. Returns how many that was."""
+        with self._writing() as access, access.store.transaction():
+            store = access.store
+            _check_sink(access, sink)
+            keys = [(event, cluster) for event, cluster, _ in Browsing(store.db).waiting_for(sink, 0, -1)]
+            store.waiting.remove(sink, keys)
+            store.decisions.close(keys, "discarded", ENDINGS["discarded"])
+            return len(keys)
 
     def pause(self, duration: float | str | None = None, *, shorten: bool = True) -> float | None:
         """Hold all wakes for seconds, for text such as "2h", or until `resume`. Returns when the pause ends.
@@ -90,11 +104,28 @@ class DeliveryCalls(Connection):
             access.log("wakes are no longer paused")
 
 
-def _queue(access: Access, name: str | None) -> tuple[str, QueueSink.Options]:
+def _sinks_on_record(access: Access) -> set[str]:
+    """Those that are configured, and those for which something still waits."""
+    store = access.store
+    return {*access.sink_names(), *store.waiting.sinks(), *(name for name, *_ in store.history.backlog())}
+
+
+def _check_sink(access: Access, sink: str | None) -> None:
+    if sink is not None and sink not in (known := _sinks_on_record(access)):
+        raise InputError(printable(f"there is no sink {sink!r}{suggestion(sink, known)}"))
+
+
+def _queues(access: Access) -> dict[str, dict[str, Any]]:
+    """The options of each queue sink, by name."""
     queues = access.store.marks.get("queues") or {}
-    for each, table in access.plan.sinks.items():
+    for name, table in access.plan.sinks.items():
         if table.get("type") == "queue":
-            queues[each] = {key: value for key, value in table.items() if key != "type"}
+            queues[name] = {key: value for key, value in table.items() if key != "type"}
+    return queues
+
+
+def _queue(access: Access, name: str | None) -> tuple[str, QueueSink.Options]:
+    queues = _queues(access)
     if name is None and len(queues) == 1:
         (name,) = queues
     if not queues:

@@ -26,7 +26,7 @@ class SignalCalls(Connection):
 
     def watched_sources(self) -> set[str]:
         """The names of the sources whose changes some module asks for."""
-        return {name for module in self.config.modules for name in module.priors}
+        return {name for module in self.config.modules for name in module.event_sources}
 
 
 def checked_event(event: object, now: float) -> SignalEvent:

@@ -54,6 +54,13 @@ class TeachingCalls(Connection):
         with self._writing() as access:
             return teaching.clear_feedback(access, wake_id, _names(locations))
 
+    def rate_change(
+        self, event_id: int, clusters: Iterable[str], useful: bool | None, *, missed: bool = False
+    ) -> Effects:
+        """Rate one change, whether or not it was in a wake. None undoes its last rating."""
+        with self._writing() as access:
+            return teaching.rate_change(access, event_id, set(clusters), useful, missed=missed)
+
     def report_missed(self, location: Location, *, cluster: str | None = None) -> Effects:
         """The last change here should have woken the agent."""
         with self._writing() as access:

@@ -87,4 +87,7 @@ STATEMENTS: tuple[str, ...] = (
     *_OUTCOMES_AND_RATINGS,
     *_MISSES,
     *_REQUESTS,
+    "ALTER TABLE events DROP COLUMN useful",
+    "ALTER TABLE events DROP COLUMN missed",
+    "ALTER TABLE wakes DROP COLUMN useful",
 )

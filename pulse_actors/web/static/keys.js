@@ -1,4 +1,4 @@
-// Moving through a list and rating its items from the keyboard. A form names the key that sends it in `data-key`.
+// Moving through a list and rating its items from the keyboard. A form names the keys that send it in `data-key`.
 
 const rated = [];
 const current = () => document.activeElement.closest(".item");
@@ -16,7 +16,7 @@ function move(step) {
 
 function rate(key) {
   const item = current();
-  const form = item?.querySelector(`form[data-key="${key}"]`);
+  const form = item?.querySelector(`form[data-key~="${key}"]`);
   if (!form) return;
   form.requestSubmit();
   rated.push(item.id);

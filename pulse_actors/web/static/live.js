@@ -2,11 +2,11 @@
 
 import { lockUnread, markRead } from "./approval.js";
 import { handleKey } from "./keys.js";
-import { itemsInUse, patch, touch } from "./patch.js";
+import { forgetTouched, itemsInUse, patch, touch } from "./patch.js";
 
 const PERIOD = 2000;
 const BUSY_PERIOD = 250;
-const TOAST = 6000;
+const TOAST = 10000;
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 const problemIn = (page) => page.getElementById("problem")?.textContent ?? "The dashboard ran into an error.";
@@ -48,13 +48,28 @@ async function refresh() {
   patch(fresh);
 }
 
-async function send(action, done) {
+async function send(action) {
   try {
-    const response = await fetch(action, { method: "POST", redirect: "manual" });
-    toast(response.type === "opaqueredirect" ? done : problemIn(await parse(response)));
+    const response = await fetch(action, { method: "POST", headers: { accept: "text/plain" } });
+    toast(response.ok ? await response.text() : problemIn(await parse(response)));
   } catch {
     return toast(UNREACHABLE);
   }
+  refresh();
+}
+
+/** Apply a list's filters without loading a new page, so that the keyboard stays on the control. */
+function filter(form) {
+  const chosen = [...new FormData(form)].filter(([, value]) => value);
+  history.pushState(null, "", `${form.getAttribute("action")}?${new URLSearchParams(chosen)}`);
+  forgetTouched();
+  refresh();
+}
+
+/** After Back, the controls must show the address's filters and not the reader's last choice. */
+function restore() {
+  for (const form of document.querySelectorAll("form[data-live]")) form.reset();
+  forgetTouched();
   refresh();
 }
 
@@ -70,14 +85,16 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   if (dataset.confirm && !confirm(dataset.confirm)) return;
   touch(event.target);
-  sending = sending.then(() => send(action, dataset.done)); // in order, so that an Undo never overtakes its rating
+  sending = sending.then(() => send(action)); // in order, so that an Undo never overtakes its rating
 });
 addEventListener("click", (event) => {
   // By the second half of a double click, another button may be under the pointer.
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
   else if (event.target.closest(".unread button")) markRead(event.target.closest("[data-version]"));
 });
-addEventListener("change", (event) => event.target.matches(".filters select") && event.target.form.requestSubmit());
+addEventListener("change", ({ target }) => target.form?.matches("[data-live]") && filter(target.form));
+addEventListener("popstate", restore);
+addEventListener("pageshow", (event) => event.persisted && restore());
 addEventListener("keydown", handleKey);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("pointerdown", (event) => (pressing = event.button === 0));

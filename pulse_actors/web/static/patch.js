@@ -6,9 +6,15 @@ const touched = [];
 const callbacks = {
   beforeNodeAdded: (node) => void (node.matches?.(".item") && node.classList.add("new")),
   // What the reader has typed or chosen stays, and so does a section that they have opened or closed.
-  beforeNodeMorphed: (node, fresh) => !(node.isEqualNode(fresh) || node.matches?.("form[method=get]")),
+  beforeNodeMorphed: (node, fresh) => !(node.isEqualNode(fresh) || isEdited(node, fresh)),
   beforeAttributeUpdated: (name) => name !== "open",
 };
+
+function isEdited(node, fresh) {
+  if (!node.matches?.("input, select")) return false;
+  const served = node.options ? (node.querySelector("[selected]") ?? node.options[0]).value : node.defaultValue;
+  return node.value !== served && node.value !== fresh.value;
+}
 
 export function patch(fresh) {
   const focused = document.activeElement;
@@ -27,6 +33,10 @@ export function patch(fresh) {
 export function touch(node) {
   const id = node.closest(".item")?.id;
   if (id) touched.push(id);
+}
+
+export function forgetTouched() {
+  touched.length = 0;
 }
 
 /** The ids of the items that a list should go on showing, even if newer ones or its filter would now leave them out. */

@@ -1,0 +1,58 @@
+"""Wakes, and the changes in them."""
+
+import math
+from typing import Any
+
+from pulse_actors.client import reports
+from pulse_actors.client.access import Access
+from pulse_actors.client.browsing.changes import ChangeViews
+from pulse_actors.store.browsing import Browsing, Terms, WakeFilter
+from pulse_actors.store.history import Ratings
+from pulse_actors.text import printable
+
+Json = dict[str, Any]
+
+
+class WakeViews:
+    """A wake is named by its sequence number."""
+
+    def __init__(self, access: Access, changes: ChangeViews) -> None:
+        self._access, self._changes, self._history = access, changes, access.store.history
+        self._browsing = Browsing(access.store.db)
+
+    def passing(self, wanted: WakeFilter, before: int, limit: int) -> list[int]:
+        """Newest first."""
+        return self._browsing.wakes(wanted, before, limit)
+
+    def starting(self, start_of_id: str, limit: int) -> list[int]:
+        return self._browsing.wakes_starting(printable(start_of_id), limit)
+
+    def number_of(self, wake_id: str) -> int:
+        """Raises InputError."""
+        return self._access.wake(wake_id).seq
+
+    def card(self, seq: int, changes: int = 0) -> Json:
+        """It has its first few `changes`. Its `rating` is None unless one rating covers all of them."""
+        tally = self._browsing.tally(seq)
+        return reports.wake(self._history.wake(seq)) | {
+            "rating": {tally.useful: True, tally.useless: False}.get(tally.changes) if tally.changes else None,
+            "tally": tally,
+            "changes": self.lines(seq, limit=changes) if changes else [],
+        }
+
+    def lines(self, seq: int, terms: Terms = (), *, only: int | None = None, offset: int = 0, limit: int) -> list[Json]:
+        """Its changes that hold the terms, or `only` one event, each with its `line` unless it was only counted."""
+        numbers = self._browsing.lines(seq, terms, only, offset, limit)
+        records = self._history.changes_in(seq, only=list(numbers))
+        return [
+            self._changes.decision(record)
+            | {"line": numbers[record.event_id], "clusters": self._browsing.clusters_in(seq, record.event_id)}
+            for record in records
+        ]
+
+    def ratings(self, start: float, end: float = math.inf) -> dict[str | None, Ratings]:
+        """By cluster. Roundups and pulses have none."""
+        return self._history.ratings(start, end)
+
+    def ever(self) -> int:
+        return self._history.wakes_ever()
