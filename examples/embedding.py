@@ -24,11 +24,17 @@ registry.register_module(
 answered = threading.Event()
 
 
+def agent(prompt: str) -> Path:
+    """Stands in for your model. The prompt has the question, and what the changes say."""
+    summary = inbox / "summary.pdf"
+    summary.write_text(f"Notes on: {prompt}")
+    return summary
+
+
 @registry.on_escalation
 def ask_the_agent(decision: EscalationDecision) -> Outcome:
     print(f"[{decision.module_id}] {decision.question}")
-    summary = inbox / "summary.pdf"  # this is where a real host calls its model
-    summary.write_text("Due on Friday.")
+    summary = agent(decision.prompt)
     answered.set()
     return Outcome(acted=True, wrote=[summary])  # a label to learn from, and a file that won't wake the agent
 

@@ -68,7 +68,7 @@ def check(config: Path, as_json: bool, graph: bool) -> None:
         f"{root} is not a folder; {advice_on_file(root) or 'it will be watched once it is'}" for root in missing
     ]
     for name, sink in wiring.sinks.items():
-        findings = sink.actor.review(sink.options, Surroundings(wiring.plan.roots, sink.secrets.withheld))
+        findings = sink.actor.review_options(sink.options, Surroundings(wiring.plan.roots, sink.secrets.withheld))
         warnings += [sink.secrets.hide(f"sinks.{name}: {finding}") for finding in findings]
     if as_json:
         say_json({"ok": True, "problems": [], "warnings": warnings, **outline})

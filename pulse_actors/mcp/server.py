@@ -31,6 +31,12 @@ _OPEN_WORLD = {"set_pulse"}
 
 async def serve(client: PulseClient) -> None:
     """Until the other side closes standard input."""
+    server = server_for(client)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def server_for(client: PulseClient) -> Server[Any]:
     listed = [
         types.Tool(**tool, annotations=_annotations(tool["name"]))
         for tool in (*client.tools(), *describe_tools(tools.TOOLS))
@@ -54,15 +60,13 @@ async def serve(client: PulseClient) -> None:
         text = types.TextContent(text=_as_text(answer))
         return types.CallToolResult(content=[text], structured_content=_escaped(answer))
 
-    server = Server(
+    return Server(
         "pulse-actors",
         version=importlib.metadata.version("pulse-actors"),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def _annotations(name: str) -> types.ToolAnnotations:

@@ -61,7 +61,7 @@ class SinkActor(Pluggable):
         raise NotImplementedError
 
     @classmethod
-    def review(cls, options: Any, surroundings: Surroundings) -> Iterable[Finding]:
+    def review_options(cls, options: Any, surroundings: Surroundings) -> Iterable[Finding]:
         """For `check`, `doctor` and the daemon's log: what is amiss that can be seen without connecting to anything."""
         return ()
 
@@ -113,7 +113,7 @@ class SinkActor(Pluggable):
         self.__note(None)
 
     def __log_warnings(self) -> None:
-        for finding in self.review(self.options, self.sink_spec.surroundings()):
+        for finding in self.review_options(self.options, self.sink_spec.surroundings()):
             if finding.state == "warning":
                 log.warning("sink %s: %s", self.name, self.sink_spec.plugin.secrets.hide(str(finding)))
 

@@ -56,7 +56,7 @@ class CommandSink(SinkActor):
     options: Options
 
     @classmethod
-    def review(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
+    def review_options(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
         findings = (
             _obstacle(options),
             _open_to_skills(options, surroundings.watched),

@@ -20,7 +20,7 @@ class JsonlSink(SinkActor):
         path: FilePath
 
     @classmethod
-    def review(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
+    def review_options(cls, options: Options, surroundings: Surroundings) -> Iterator[Finding]:
         path = options.path
         is_writable = os.access(path, os.W_OK) if os.path.exists(path) else can_write_in(path.parent)
         if os.path.isdir(path) or not is_writable:

@@ -26,7 +26,7 @@ _LONGEST_REPLY = 8000
 
 def examine_sink(plugin: Plugin[SinkActor], surroundings: Surroundings) -> list[Finding]:
     """Its set-up is tried only if the review of its options finds no problem."""
-    findings = list(plugin.actor.review(plugin.options, surroundings))
+    findings = list(plugin.actor.review_options(plugin.options, surroundings))
     if any(finding.state == "problem" for finding in findings):
         return findings
     return [*_check_setup(plugin), *findings]

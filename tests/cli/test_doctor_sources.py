@@ -74,7 +74,7 @@ def test_mail(home, monkeypatch):
     assert "warning: its password is written in the config" in found["password"]
     assert "not-the-one" not in found["password"]
     assert "problem: the host '127.0.0.1' refuses connections" in found["host"]
-    assert found["local"].endswith("holds 1 message\n")
+    assert "holds 1 message;" in found["local"]
     assert "is not a Maildir" in found["path"]
 
 

@@ -1,12 +1,20 @@
 """What the tests of the hosts share."""
 
 import json
+import random
 import shutil
 import sys
 
-from tests.support import HOMEWORK, QUICK, REPOSITORY
+from tests.support import HOMEWORK, QUICK, REPOSITORY, until
 
 NO_TRAINER = "\n[clusters.{}]\nlearn = false\n"
+ROUNDUPS = """
+[[modules]]
+module_id = "news"
+sources = ["news"]
+within = "1s"
+rules = [{ then = "later" }]
+""" + NO_TRAINER.format("news")
 
 
 def table(name="host", **keys):
@@ -49,3 +57,28 @@ def without(package):
     """The real program, as if `package` were not installed."""
     code = f"import sys; sys.modules[{package!r}] = None; from pulse_actors.cli import main; main()"
     return [sys.executable, "-c", code]
+
+
+def emit_news(client, number, settle=lambda: None):
+    """Items for the module in ROUNDUPS that are no repeats of each other, and all go in one roundup."""
+    words = random.Random(0)
+    client.pause()
+    for index in range(number):
+        title, *text = (" ".join("".join(words.choices("abcdefgh", k=6)) for _ in range(8)) for _ in range(9))
+        client.emit({"source": "news", "location": f"item/{index}", "title": title, "text": ". ".join(text)})
+    settle()
+    until(lambda: client.status()["funnel"]["waiting"] >= number)
+    client.resume()
+
+
+def labels_of(client, wake_id):
+    """For each of a wake's changes, in order, whether it is labelled useful."""
+    labels = {change["location"]: change["useful"] for change in client.list_changes()}
+    return [labels[change.location] for change in client.question(wake_id).changes]
+
+
+def useful_lines(client, wake_id):
+    """The numbers of a wake's useful changes. All the others must be labelled useless."""
+    labels = labels_of(client, wake_id)
+    assert None not in labels
+    return [number for number, useful in enumerate(labels, 1) if useful]

@@ -95,7 +95,7 @@ def test_a_failure_is_tried_five_times_and_then_kept(home, bench):
     agent(home, f"open({str(home.path / 'tries')!r}, 'a').write('x'); sys.exit('out of credit')")
     running = bench()
     wake = wake_for(running)
-    running.after("2h")
+    running.after("20m")
     assert (home.path / "tries").read_text() == "xxxxx"
     assert delivery(running, wake)["state"] == "refused"
     assert "wake.py exited with status 1: out of credit" in delivery(running, wake)["error"]

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
@@ -6,12 +7,22 @@ import subprocess
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
+from pulse_actors import PulseClient
 from pulse_actors.extras import install_command
+from pulse_actors.mcp.server import server_for
 from tests.hosts.kit import table, use_sink, without
 from tests.support import PROGRAM, QUICK
 
 
-def session(home, **options):
+@contextlib.asynccontextmanager
+async def session(home):
+    """A client of the server, in this process."""
+    with PulseClient.from_toml(home.config) as pulse:
+        async with Client(server_for(pulse)) as client:
+            yield client
+
+
+def stdio_session(home, **options):
     arguments = [*PROGRAM[1:], "mcp", "-c", str(home.config)]
     return Client(StdioServerParameters(command=PROGRAM[0], args=arguments), **options)
 
@@ -29,7 +40,7 @@ def test_an_agents_day(home, daemon):
     daemon()
 
     async def day():
-        async with session(home) as client:
+        async with stdio_session(home) as client:
             waiting = asyncio.create_task(call(client, "wait_for_wake", timeout=120))
             assert await call(client, "list_pulses") == {"pulses": []}
             assert not waiting.done()
@@ -67,7 +78,7 @@ def test_the_pulse_tools_and_bad_calls_need_neither_daemon_nor_secrets(home, ben
     ]
 
     async def use():
-        async with session(home, mode="legacy") as client:
+        async with stdio_session(home, mode="legacy") as client:
             listed = (await client.list_tools()).tools
             assert [tool.model_dump(include={"name", "description", "input_schema"}) for tool in listed[:6]] == expected
             assert all(tool.description and tool.input_schema["type"] == "object" for tool in listed[6:])

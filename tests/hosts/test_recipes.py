@@ -33,7 +33,7 @@ def test_openclaw(home, daemon, client, server, monkeypatch):
     daemon()
     file = home.drop("invoice.pdf")
     assert labelled(client)[0]["acted"] is False
-    assert str(file) in gateway.runs[0]["message"]
+    assert gateway.runs[0]["message"].startswith(f"A new file appeared at {file}.")
 
 
 def test_hermes(home, daemon, client, server, monkeypatch):

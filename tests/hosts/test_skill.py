@@ -30,6 +30,7 @@ def test_it_is_printed_with_the_front_matter_that_hosts_need(home):
 @pytest.mark.parametrize("request_", EXAMPLES)
 def test_an_example_is_valid(home, monkeypatch, request_):
     monkeypatch.setenv("MAIL_PASSWORD", "a password")
+    monkeypatch.setenv("GITHUB_TOKEN", "a token")
     monkeypatch.setenv("CALENDAR_URL", "https://calendar.example/basic.ics")
     home.configure(EXAMPLES[request_])
     assert [warning for warning in plan.verify(home.config).warnings() if "nothing is watched" not in warning] == []
@@ -71,7 +72,7 @@ def price(value):
         ),
         ("price", [price(280)], [price(340), price(320)]),
         (
-            "news",
+            "PostgreSQL",
             [event("news", "1", "PostgreSQL release fixes a security vulnerability")],
             [event("news", "2", "The conference's programme is out")],
         ),

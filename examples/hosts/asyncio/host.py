@@ -7,14 +7,16 @@ from pathlib import Path
 from pulse_actors import PulseRegistry, ScopedQuestion
 
 
-def agent(wake: ScopedQuestion) -> list[Path]:
-    """Stands in for your model: it leaves a note beside each file that mentions a deadline."""
-    notes = []
-    for file in (Path(change.location) for change in wake.changes):
-        with contextlib.suppress(FileNotFoundError):
+def agent(wake: ScopedQuestion) -> dict[str, Path]:
+    """Stands in for your model, which would be given `wake.prompt`. Returns its notes, by the location of each file."""
+    notes = {}
+    for change in wake.changes:
+        file = Path(change.location)
+        with contextlib.suppress(OSError):
             if b"deadline" in file.read_bytes():
-                notes.append(file.with_name(f"{file.stem}-note.txt"))
-                notes[-1].write_text("Mind the deadline.\n")
+                note = file.with_name(f"{file.stem}-note.txt")
+                note.write_text("Mind the deadline.\n")
+                notes[change.location] = note
     return notes
 
 
@@ -23,8 +25,9 @@ async def main() -> None:
         print("ready", flush=True)
         async for wake in registry.questions():
             notes = await asyncio.to_thread(agent, wake)
-            # Listing the notes keeps them from waking the agent.
-            await asyncio.to_thread(registry.record_outcome, wake.id, acted=bool(notes), wrote=notes)
+            # `wrote` keeps the notes from waking the agent, and `mattered` picks the useful changes out of a roundup.
+            outcome = {"acted": bool(notes), "wrote": notes.values(), "mattered": list(notes)}
+            await asyncio.to_thread(registry.record_outcome, wake.id, **outcome)
             print(wake.question, "Yes." if notes else "No.", flush=True)
 
 

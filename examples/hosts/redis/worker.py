@@ -14,10 +14,10 @@ ME = f"{socket.gethostname()}-{os.getpid()}"
 ABANDONED_MS = 15 * 60 * 1000  # longer than any turn of the agent
 
 
-def agent(daemon: str, wake: dict) -> dict:
+def agent(daemon: str, prompt: str) -> dict:
     """Stands in for your model. A wake can come twice, under the same id."""
-    print(f"{daemon}: {wake['question']}", flush=True)
-    return {"acted": True, "wrote": [], "reply": f"Handled by {ME}."}
+    print(f"{daemon}: {prompt.splitlines()[0]}", flush=True)
+    return {"acted": True, "mattered": [1], "wrote": [], "reply": f"Handled by {ME}."}
 
 
 def work(server: redis.Redis) -> None:
@@ -25,7 +25,7 @@ def work(server: redis.Redis) -> None:
         server.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
     while True:
         for entry, fields in take(server):
-            outcome = json.dumps(agent(fields["daemon"], json.loads(fields["wake"])))
+            outcome = json.dumps(agent(fields["daemon"], fields["prompt"]))
             both = server.pipeline(transaction=True)
             both.xadd(fields["reply_to"], {"id": fields["id"], "outcome": outcome})
             both.xack(STREAM, GROUP, entry)

@@ -20,9 +20,9 @@ def _signed_in(_offline, model, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
 
 
-def verdict(acted, reply):
+def verdict(acted, reply, mattered=None):
     """It names no write, so that only the host's report can."""
-    return Call("StructuredOutput", {"acted": acted, "wrote": [], "reply": reply})
+    return Call("StructuredOutput", {"acted": acted, "mattered": mattered, "wrote": [], "reply": reply})
 
 
 def test_from_a_file_to_its_outcome(home, user, model):
@@ -42,6 +42,7 @@ def test_from_a_file_to_its_outcome(home, user, model):
     assert (home.inbox / "note.txt").read_text() == "Pay it."
     assert user.answered(home.drop("menu.txt"))["acted"] is False
     assert user.woken() == ["bill.txt", "menu.txt"]
+    user.take_a_roundup(model, [verdict(True, "Two matter.", [2, 100])])
 
 
 def test_the_cost_is_the_hosts_own_figure(home, user, model):
@@ -115,3 +116,5 @@ def test_the_plugin_brings_wakes_into_an_open_conversation(home, user, model):
     assert user.woken() == ["bill.txt", "private.txt menu.txt"]
     assert "the private words" not in model.heard()
     assert "pulse:pulse-setup" in model.heard()
+    until(lambda: not model.steps)
+    user.take_a_roundup(model, [get, record(mattered=[2, 100], reply="Two matter."), "Two matter."])

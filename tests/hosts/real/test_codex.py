@@ -21,9 +21,9 @@ def add_file(path):
     return use("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+Pay it.\n*** End Patch\n")
 
 
-def verdict(acted, reply):
+def verdict(acted, reply, mattered=None):
     """It names no write, so that only the host's report can."""
-    return json.dumps({"acted": acted, "wrote": [], "reply": reply})
+    return json.dumps({"acted": acted, "mattered": mattered, "wrote": [], "reply": reply})
 
 
 def test_from_a_file_to_its_outcome(home, user, model):
@@ -42,10 +42,11 @@ def test_from_a_file_to_its_outcome(home, user, model):
     assert (bill["acted"], bill["reply"]) == (True, "Pay it by Friday.")
     assert "40 euros are due" in model.heard()
     assert "the planted words" not in model.heard()
-    assert model.requests[0]["text"]["format"]["schema"]["required"] == ["acted", "wrote", "reply"]
+    assert model.requests[0]["text"]["format"]["schema"]["required"] == ["acted", "mattered", "wrote", "reply"]
     assert (home.inbox / "note.txt").read_text() == "Pay it.\n"
     assert user.answered(home.drop("menu.txt"))["acted"] is False
     assert user.woken() == ["bill.txt", "menu.txt"]
+    user.take_a_roundup(model, [verdict(True, "Two matter.", [2, 100])])
 
 
 def test_as_it_comes_the_recipe_only_reads(home, user, model):

@@ -29,6 +29,10 @@ def pay_the_bill(inbox):
     ]
 
 
+def name_two_lines():
+    return [record(mattered=[2, 100], reply="Two matter."), "Two matter."]
+
+
 def test_from_a_file_to_its_outcome(home, user, model):
     set_up(user, model, "hermes")
     user.edit("pulse.toml", "A new file appeared", "/help appeared")  # as if it began with a stranger's title
@@ -47,6 +51,8 @@ def test_from_a_file_to_its_outcome(home, user, model):
     assert user.answered(home.drop("menu @file:private.txt .txt"))["acted"] is False
     assert "the private words" not in model.heard()
     assert user.woken() == ["bill.txt", "menu @file:private.txt .txt"]
+    until(lambda: not model.steps)
+    user.take_a_roundup(model, name_two_lines())
 
 
 def test_a_cron_job_calls_the_model_only_when_a_wake_waits(home, user, model):
@@ -65,3 +71,9 @@ def test_a_cron_job_calls_the_model_only_when_a_wake_waits(home, user, model):
     until(lambda: user.client.why(home.inbox / "note.txt")["verdicts"])
     user.run("hermes", "cron", "run", "pulse")
     assert len(model.requests) == 4
+
+    def run_the_job():
+        until(lambda: user.client.status()["sinks"][0]["waiting"])
+        user.run("hermes", "cron", "run", "pulse")
+
+    user.take_a_roundup(model, name_two_lines(), run_the_job)

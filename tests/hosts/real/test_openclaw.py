@@ -1,16 +1,44 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.hosts.real.model import Call, wake_id
+from tests.support import until
 
 RECORD_OUTCOME = "pulse__record_outcome"
 
 pytestmark = pytest.mark.timeout(600)
 
 
-def test_from_a_file_to_its_outcome(home, user, model):
+class Telegram:
+    """As much of the Bot API as OpenClaw needs to send a message."""
+
+    TOKEN, OWNER = "1:made-up", "4242"
+
+    def __init__(self, server):
+        self._server = server
+        results = {
+            "getMe": {"id": 1, "is_bot": True, "first_name": "Bot", "username": "made_up_bot"},
+            "sendMessage": {"message_id": 1, "date": 0, "chat": {"id": int(self.OWNER), "type": "private"}},
+            **dict.fromkeys(["deleteWebhook", "setMyCommands", "deleteMyCommands", "sendChatAction"], True),
+        }
+        for method, result in results.items():
+            server.page(f"/bot{self.TOKEN}/{method}", json.dumps({"ok": True, "result": result}))
+        server.routes[f"/bot{self.TOKEN}/getUpdates"] = lambda handler: handler.hang()
+
+    def told_the_owner(self):
+        messages = (json.loads(seen.body) for seen in self._server.seen if seen.path.endswith("/sendMessage"))
+        return [message["text"] for message in messages if message["chat_id"] == self.OWNER]
+
+
+def record(**outcome):
+    return lambda request: Call("tool_call", {"id": RECORD_OUTCOME, "args": {"wake_id": wake_id(request), **outcome}})
+
+
+def test_from_a_file_to_its_outcome(home, user, model, server):
+    telegram = Telegram(server)
     provider = {
         "baseUrl": model.url,
         "apiKey": "made-up",
@@ -22,6 +50,8 @@ def test_from_a_file_to_its_outcome(home, user, model):
         "models": {"providers": {"scripted": provider}},
         "agents": {"defaults": {"model": {"primary": "scripted/scripted"}}},
         "logging": {"file": str(Path.home() / "openclaw.log")},
+        "channels": {"telegram": {"botToken": telegram.TOKEN, "apiRoot": server.url("")}},
+        "commands": {"ownerAllowFrom": [f"telegram:{telegram.OWNER}"]},
     }
     user.save(".openclaw/openclaw.json", json.dumps(settings))
     user.init("openclaw")
@@ -31,14 +61,14 @@ def test_from_a_file_to_its_outcome(home, user, model):
     user.start_pulse(env=user.secrets())
 
     note = home.inbox / "note.txt"
-    outcome = {"acted": False, "wrote": [str(note)], "reply": "It was paid already."}
     model.steps = [
         Call("read", {"path": str(home.inbox / "bill.txt")}),
         Call("write", {"path": str(note), "content": "Paid."}),
-        lambda request: Call("tool_call", {"id": RECORD_OUTCOME, "args": {"wake_id": wake_id(request), **outcome}}),
-        "Nothing needs your attention.",
+        record(acted=True, wrote=[str(note)], reply="It was paid already."),
+        "NO_REPLY",
         "NO_REPLY",
         "Your train leaves at nine.",
+        lambda request: re.search(r"Hook Pulse: (\w[\w .]*)", request)[1],  # the heartbeat relays it
     ]
     bill = home.drop("bill.txt", "40 euros are due")
     user.answered(bill)
@@ -51,6 +81,12 @@ def test_from_a_file_to_its_outcome(home, user, model):
     # Without record_outcome, the label comes from whether the agent stayed silent.
     assert user.answered(home.drop("menu.txt"))["acted"] is False
     assert user.answered(home.drop("ticket.txt"))["acted"] is True
-    assert (user.answered(bill)["acted"], user.answered(bill)["reply"]) == (False, "It was paid already.")
+    assert (user.answered(bill)["acted"], user.answered(bill)["reply"]) == (True, "It was paid already.")
     assert user.woken() == ["bill.txt", "menu.txt", "ticket.txt"]
-    assert len(model.requests) == 6
+    (told,) = until(telegram.told_the_owner, 150)
+    assert told.endswith("Your train leaves at nine.")
+    assert "# Answering Pulse" in model.heard()  # so it is the same agent, with its few tools, that relays
+    assert len(model.requests) == 7
+
+    # Its silence must not undo what it has said mattered.
+    user.take_a_roundup(model, [record(mattered=[2, 100], reply="Two matter."), "NO_REPLY"])

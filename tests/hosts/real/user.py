@@ -9,11 +9,13 @@ from pathlib import Path
 import psutil
 
 from pulse_actors import PulseClient
-from tests.hosts.kit import NO_TRAINER
+from tests.hosts.kit import NO_TRAINER, ROUNDUPS, emit_news, useful_lines
 from tests.support import until
 
 PATIENCE = 150
 """Seconds. OpenClaw takes most of a minute to start on a busy machine."""
+FULL = 100
+"""The most lines that a roundup has. A host must pass on all of them."""
 
 
 class User(contextlib.ExitStack):
@@ -25,7 +27,7 @@ class User(contextlib.ExitStack):
     def init(self, host):
         self.home.config.unlink()
         self.steps = self.home.run("init", "--host", host).stdout
-        self.home.config.write_text(self.home.config.read_text() + NO_TRAINER.format("assistant"))
+        self.home.config.write_text(self.home.config.read_text() + NO_TRAINER.format("assistant") + ROUNDUPS)
         self.client = self.enter_context(PulseClient.from_toml(self.home.config))
 
     def edit(self, name, old, new):
@@ -82,6 +84,16 @@ class User(contextlib.ExitStack):
             return next((wake for wake in wakes if wake["reply"] and wake["deliveries"][0]["state"] == "done"), None)
 
         return until(find, PATIENCE)
+
+    def take_a_roundup(self, model, steps, start_turn=lambda: None):
+        """The model must hear every line of a full roundup, and its `steps` must name the second and the last."""
+        model.steps = steps
+        emit_news(self.client, FULL)
+        start_turn()
+        wake = self.answered("roundup")
+        assert (wake["kind"], len(wake["changes"])) == ("roundup", FULL)
+        assert [change["title"] for change in wake["changes"] if change["title"] not in model.heard()] == []
+        assert useful_lines(self.client, wake["id"]) == [2, FULL]
 
     def woken(self):
         """The name of every file that has been in a wake, oldest first."""
