@@ -7,11 +7,12 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import webencodings
 
+from pulse_actors.content import order, prices
 from pulse_actors.content.child import Unreadable
 from pulse_actors.content.documents import MEDIA_TYPES, read_document
 from pulse_actors.content.html import html_to_text
@@ -33,8 +34,9 @@ _BLOCK = re.compile(
     r"p|div|br|hr|li|[uod]l|d[td]|h[1-6]|t[rdh]|table|pre|blockquote|fig\w+|form|option|section|article|aside|header"
     r"|footer|nav|main|details|summary|address"
 )
-_AS_IN_A_BROWSER = {code: html.unescape(f"&#{code};") for code in range(0x80, 0xA0)}
-"""Browsers read a page that declares Latin-1 as Windows-1252, which has € and curly quotes in these places."""
+_DECLARATION = re.compile(
+    rb"""<(?:\?xml|meta)\b[^>]*?(?:encoding|charset) ?= ?["']?(?!utf-16)([\w-]+)""", re.IGNORECASE
+)
 _WORDLESS = ("meta", "link", "input", "script", "style")
 
 
@@ -63,15 +65,10 @@ def digest(content: bytes | str) -> str:
 
 
 def decode(body: bytes, media_type: str, charset: str | None) -> str:
-    """A byte-order mark decides, then the header's charset, then the page's own declaration, and last UTF-8."""
-    if not charset and (declared := re.match(rb"\s*<\?xml[^>]{0,100}encoding=[\"'](?!(?i:utf-16))([\w-]+)", body)):
-        charset = declared[1].decode()
-    encoding = webencodings.lookup(charset or "")
-    if not encoding and _is_markup(body, media_type):
-        from selectolax.lexbor import LexborHTMLParser
-
-        body = LexborHTMLParser(body, encoding=True).raw_html
-    return webencodings.decode(body, encoding or "utf-8", "backslashreplace")[0].translate(_AS_IN_A_BROWSER)
+    """A byte-order mark decides, then the header's charset, then the one that the page declares, and last UTF-8."""
+    declared = _DECLARATION.search(body[:1024]) if _is_markup(body, media_type) else None
+    encoding = webencodings.lookup(charset or "") or webencodings.lookup(declared[1].decode() if declared else "")
+    return webencodings.decode(body, encoding or webencodings.UTF8, "backslashreplace")[0]
 
 
 def compare(body: bytes, media_type: str, charset: str | None, view: View) -> tuple[str, int]:
@@ -84,6 +81,25 @@ def compare(body: bytes, media_type: str, charset: str | None, view: View) -> tu
         with contextlib.suppress(Unreadable):
             return digest(_pointed_at(part, "")), len(content)
     return digest(content), len(content)
+
+
+def digest_in_any_order(body: bytes, media_type: str, charset: str | None, view: View) -> str:
+    """A digest of the watched part that stays the same when the items of a list change places."""
+    text = decode(body, media_type, charset)
+    if view["select"] is None:
+        text = narrowed(text, view)
+        with contextlib.suppress(ValueError, RecursionError):
+            return digest(json.dumps(order.sorted_json(json.loads(text)), sort_keys=True))
+        if not _is_markup(body, media_type):
+            return digest(text)
+    nodes = _selected(_as_html(text) if _is_xml(text, media_type) else text, view["select"] or "html")
+    parts = []
+    for place, node in enumerate(nodes):
+        order.mark_items(node)
+        part = _words_and_links([node]) if view["select"] else node.html or ""
+        parts.append(order.OPEN + part + order.CLOSE if order.is_item(node, order.beside(nodes, place)) else part)
+    marked = order.on_own_lines("\n".join(parts))
+    return digest(order.sorted_items(_stripped(marked, view) if view["select"] else marked))
 
 
 def compare_as_first_release(text: str, view: View) -> str:
@@ -112,10 +128,20 @@ def read_page(
         title=beginning([" ".join((title or "").split())], MAX_TITLE),
         text=beginning(lines if hashes is None else new_lines(lines, hashes)),
         previous=beginning(new_lines(lines_of(kept), now), 500),
-        value=only_number(text),
+        value=_value(body, media_type, charset, view, text),
         hashes=now.hex(),
         kept=whole if len(whole) <= KEPT else whole.rpartition("\n")[0],
     )
+
+
+def _value(body: bytes, media_type: str, charset: str | None, view: View, shown: str) -> float | None:
+    markup = decode(body, media_type, charset) if view["select"] and media_type not in MEDIA_TYPES.values() else ""
+    if not markup or _is_xml(markup, media_type):
+        return only_number(shown)
+    nodes = _selected(markup, view["select"] or "")
+    struck = prices.take_out_struck(nodes[0].parser)
+    text = "\n".join(_text_of(node, prices.with_figures_apart) for node in nodes)
+    return prices.shown_number(_stripped(text, view), struck)
 
 
 def read_html(markup: str) -> tuple[str | None, str]:
@@ -143,10 +169,10 @@ def _shown(text: str, media_type: str, is_markup: bool, view: View) -> tuple[str
     return title.text() if title else None, "\n".join(map(_text_of, nodes))
 
 
-def _text_of(node: LexborNode) -> str:
+def _text_of(node: LexborNode, prepared: Callable[[str], str] = str) -> str:
     if node.tag in (*_WORDLESS, "title"):
         return node.text() or _attribute_of(node)
-    return html_to_text(markup := node.html or "", len(markup))
+    return html_to_text(markup := prepared(node.html or ""), len(markup))
 
 
 def _attribute_of(node: LexborNode) -> str:

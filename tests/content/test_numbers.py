@@ -25,6 +25,9 @@ from pulse_actors.content.numbers import only_number
         ("Price - 20", 20),
         ("1e-05", 0.00001),
         ("/dev/sda1 is 87% full", 87),
+        ("1.2k stars", 1200),
+        ("$1.5 million", 1_500_000),
+        ("\u20135 °C", -5),
         ("80 m²", 80),
         ("价格\uff12\uff19\uff19元", 299),
     ],
@@ -34,7 +37,8 @@ def test_a_number_is_read_as_people_write_it(text, number):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "sold out", "was 349, now 299", "10-20", "2026-01-05", "09:15", "1.2.3", "v1.2", "1,2,3", "1e999"]
+    "text",
+    ["", "sold out", "was 349, now 299", "10-20", "2026-01-05", "09:15", "1.2.3", "v1.2", "1,2,3", "1e999", "1.299 €"],
 )
 def test_a_text_without_exactly_one_number_has_none(text):
     assert only_number(text) is None

@@ -1,7 +1,11 @@
+import contextlib
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pulse_actors.content.child import Unreadable
-from pulse_actors.content.pages import compare, decode, narrowed, read_page
+from pulse_actors.content.pages import compare, decode, digest_in_any_order, narrowed, read_page
 
 
 def view(**given):
@@ -79,6 +83,7 @@ def test_a_selection_of_a_feed_sees_all_of_its_text(selector, old, new, counts):
         ('<meta http-equiv="Content-Type" content="text/html; charset=sjis">Цена'.encode("sjis"), "", None),
         ('<?xml version="1.0" encoding="windows-1251"?><a>Цена'.encode("cp1251"), "text/xml", None),
         ("<p>Цена".encode("utf-16"), "text/html", "iso-8859-1"),
+        ('<meta charset="utf-16"><p>Цена'.encode(), "text/html", None),
         ("Цена".encode(), "text/plain", None),
     ],
 )
@@ -101,3 +106,62 @@ def test_a_page_is_decoded_as_it_declares(body, media_type, charset):
 def test_the_text_is_the_watched_part_as_a_reader_sees_it(body, media_type, watched, text, value):
     reading = read_page(body, media_type, None, watched, None, "")
     assert (reading["text"], reading["value"]) == (text, value)
+
+
+@pytest.mark.parametrize(
+    ("markup", "value"),
+    [
+        ("<p><del>$320.00</del> <ins>$249.00</ins></p>", 249),
+        ("<del><p>$320</p></del><ins><p>$249</p></ins>", 249),
+        ('<p><i style="text-decoration: line-through">320</i>249 <i>Original price was: $320.</i>', 249),
+        ("<p><s><del>249</del></s> <i>$249.00</i><i>$249.00</i>", 249),
+        ("<p>$249<sup>99</sup>", 249.99),
+        ("<p>1.249<sup>99</sup> €", 1249.99),
+        ("<p><b>249</b><b>99</b>", None),
+        ("<p><s>$320</s> Sold out", None),
+        ("<p>$249, or 3 payments of $83", None),
+    ],
+)
+def test_the_number_is_the_price_that_holds_now_or_none(markup, value):
+    assert read_page(markup.encode(), "text/html", "utf-8", view(select="p"), None, "")["value"] == value
+
+
+@pytest.mark.parametrize(
+    ("page", "watched", "counts"),
+    [
+        ("<ul><li>{}<li>{}</ul>", view(), False),
+        ("<ul><li>{}, seen 1<li>{}, seen 2</ul>", view(select="ul", strip=["seen .*"]), False),
+        ("<ul><li><ul><li>{}<li>{}</ul><li>C</ul>", view(select="ul"), False),
+        ("<ul><li>{}<li>{}</ul>", view(select="li"), False),
+        ("<table><tr><td>{}<tr><td>{}</table>", view(select="table"), False),
+        ('<main><div><a href="/{0}">{0}</a></div> <div><a href="/{1}">{1}</a></div>', view(select="main"), False),
+        ("<rss><item><title>{}</title></item><item><title>{}</title></item></rss>", view(select="item"), False),
+        ('{{"jobs": [{{"id": "{}"}}, {{"id": "{}"}}]}}', view(json_pointer="/jobs"), False),
+        ("<ul><li>web <b>{}</b><li>mail <b>{}</b></ul>", view(select="ul"), True),
+        ("<ul><li>web <b>{}</b><li>mail <b>{}</b></ul>", view(select="b"), True),
+        ("<h2>Open</h2><ul><li>{}</ul><h2>Done</h2><ul><li>{}</ul>", view(), True),
+        ("<dl><dt>web<dd>{}<dt>mail<dd>{}</dl>", view(select="dl"), True),
+    ],
+)
+def test_only_whole_items_of_one_list_may_change_places(page, watched, counts):
+    before, after, other = (
+        digest_in_any_order(page.format(*two).encode(), "", None, watched) for two in ("AB", "BA", "AX")
+    )
+    assert (before != after, before != other) == (counts, True)
+
+
+PIECES = (
+    "<p> </p> <li> <del> </del> <sup> <a\thref=x> 1 29 . , k € [ ] { <?xml <![CDATA[ ]]> &#55357; \ue000 \ue001 e999"
+)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(
+    st.lists(st.sampled_from([piece.encode() for piece in PIECES.split(" ")]) | st.binary(max_size=2)).map(b"".join),
+    st.sampled_from([view(), view(select="p, li, del"), view(json_pointer="/0")]),
+)
+def test_any_answer_is_read_or_refused_with_a_reason(body, watched):
+    with contextlib.suppress(Unreadable):
+        assert compare(body, "", None, watched)
+        assert digest_in_any_order(body, "", None, watched)
+        assert len((read_page(body, "", None, watched, None, "")["text"] or "").encode()) <= 16_000

@@ -212,3 +212,38 @@ def test_a_state_of_the_first_release_wakes_only_if_the_page_has_changed(
     bench = Bench(home)
     with closing(bench.registry):
         assert len(bench.after("6m")) == has_changed
+
+
+def priced(url, rule):
+    rules = f'[[modules.rules]]\nthen = "wake"\n{rule}\n[[modules.rules]]\nthen = "ignore"\n'
+    table = f'[sources.shop]\ntype = "network"\nurl = "{url}"\nselect = "p"\n'
+    return f'{table}[[modules]]\nmodule_id = "m"\nsources = ["shop"]\n{rules}'
+
+
+def test_a_reduced_price_wakes_and_one_that_cannot_be_read_is_reported(server, watching):
+    bench = watching(priced(server.page("/", "<p>$320"), "below = { value = 300 }"))
+    server.page("/", "<p><del>$320.00</del> <ins>$249.00</ins>")
+    assert [change.features["value"] for change in changes(bench.after("6m"))] == [249]
+    server.page("/", "<p>$199, or 3 payments of $70")
+    assert bench.after("20m") == []
+    assert "need one number" in bench.health("endpoint")["detail"]
+    (wake,) = bench.after("2h")
+    assert "3 payments" in wake.question
+
+
+@pytest.mark.parametrize(("chance", "wakes"), [(80, 1), (40, 0)])
+def test_a_number_that_is_past_its_limit_from_the_start_wakes_once(home, server, bench, chance, wakes):
+    home.configure(priced(server.page("/", f"<p>{chance}%"), "above = { value = 60 }"))
+    running = bench()
+    assert len(running.after("6m")) == wakes
+    running.restart()
+    server.page("/", f"<p>{chance + 5}%")
+    assert running.after("20m") == []
+
+
+def test_the_same_items_in_another_order_are_no_news(server, watching):
+    bench = watching(reader(server.page("/", "<ul><li>Tea<li>Milk</ul>"), 'select = "ul"'))
+    server.page("/", "<ul><li>Milk<li>Tea</ul>")
+    assert bench.after("2h") == []
+    server.page("/", "<ul><li>Milk<li>Jam<li>Tea</ul>")
+    assert [change.text for change in changes(bench.after("6m"))] == ["Jam"]

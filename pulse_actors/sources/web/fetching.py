@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import threading
 from dataclasses import dataclass, field
@@ -41,6 +42,8 @@ class Page:
     reading: PageReading | None = None
     unread: str | None = None
     """Why there is no reading, although one was wanted."""
+    unordered: str = ""
+    """Its digest without regard to the order of any list."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,10 @@ def _examined(
     size = len(answer.body)
     if endpoint.is_narrowed or re.match(rb"(\xef\xbb\xbf)?\s*[\[{]", answer.body):
         digest, size = child.call(pages.compare, *page, timeout=timeout)
+    unordered = ""
+    if endpoint.is_narrowed or re.match(rb"(\xef\xbb\xbf)?\s*[\[{<]", answer.body):
+        with contextlib.suppress(Unreadable):  # A new order then counts as a change.
+            unordered = child.call(pages.digest_in_any_order, *page, timeout=timeout)
     is_old_state = state is not None and state.body is None
     if is_old_state and endpoint.is_narrowed:
         try:
@@ -135,4 +142,5 @@ def _examined(
         except Unreadable as error:
             unread = str(error)
     form = "empty" if not answer.body.strip() else "html" if "html" in media_type else "other"
-    return Page(digest, size, conditions_from(answer), body, form, former if is_old_state else None, reading, unread)
+    former_digest = former if is_old_state else None
+    return Page(digest, size, conditions_from(answer), body, form, former_digest, reading, unread, unordered)

@@ -13,18 +13,19 @@ from typing import Any
 
 from pulse_actors.actors import Alarm
 from pulse_actors.backoff import backoff
+from pulse_actors.content.numbers import numbers_in
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.events import log_size
 from pulse_actors.sources.base import Sampling, SourceActor
 from pulse_actors.sources.web.fetching import Failure, Page, fetch
 from pulse_actors.sources.web.prior import Endpoint, NetworkPrior, page_name
-from pulse_actors.sources.web.state import ABSENT, UP, PageState, crosses
+from pulse_actors.sources.web.state import ABSENT, UP, PageState, crosses, is_within
 from pulse_actors.store import Store
 from pulse_actors.store.database import pack
 from pulse_actors.store.journal import Observation
 from pulse_actors.store.snapshots import Snapshot
-from pulse_actors.text import printable
+from pulse_actors.text import inline, printable
 
 AT_ONCE = 64
 FIRST_RETRY = 60.0
@@ -63,6 +64,9 @@ class WebSource(SourceActor):
         self._lines: dict[str, list[float]] = {key: [] for key in self._endpoints}
         for endpoint, lines in self.options.read:
             self._lines[_key(endpoint)] += lines
+        self._wanted: dict[str, list[tuple[float | None, float | None]]] = {key: [] for key in self._endpoints}
+        for endpoint, above, below in self.options.wanted:
+            self._wanted[_key(endpoint)].append((above, below))
         self._read = {_key(endpoint) for endpoint, _ in self.options.read}
         now = self.actor_context.clock.now()
         self._due = dict.fromkeys(self._endpoints, now)
@@ -116,9 +120,16 @@ class WebSource(SourceActor):
             if event:
                 digest = bytes.fromhex(result.digest) if isinstance(result, Page) and not endpoint.status else None
                 observations.append(Observation(event, digest, _subject(endpoint)))
+        # A page that is gone, or a service that is down, has an event of its own, and so is no outage.
+        problem = result.detail if isinstance(result, Failure) and not result.is_absent else None
         if isinstance(result, Page):
             del self._failures[key]
-            context.health.report(_KIND, page_name(endpoint))
+            if (text := self._text_without_number(key)) is None:
+                context.health.report(_KIND, page_name(endpoint))
+            else:
+                detail = f"its rules need one number, and it shows {inline(text, 100)}; check select, or add strip"
+                context.health.report(_KIND, page_name(endpoint), "degraded", detail)
+                problem = detail if numbers_in(text) else None  # "Sold out" hides no price.
         else:
             self._failures[key] += 1
             wait = max(backoff(self._failures[key], FIRST_RETRY, endpoint.interval), min(result.retry_after, DAY))
@@ -126,26 +137,38 @@ class WebSource(SourceActor):
                 context.health.report(_KIND, page_name(endpoint), "ok", f"down: {result.detail}")
             else:
                 context.health.report(_KIND, page_name(endpoint), "degraded", result.detail)
-        # A page that is gone, or a service that is down, has an event of its own, and so is no outage.
-        problem = result.detail if isinstance(result, Failure) and not result.is_absent else None
         self.source_spec.recorder.store.sightings.note_look(page_name(endpoint), now, problem)
         self._due[key], self._waits[key] = now + wait, wait
         self.poll()
+
+    def _text_without_number(self, key: str) -> str | None:
+        """The text of a page whose number a rule waits for, if no one number can be read from it."""
+        state = self._state(key)
+        if not (self._wanted[key] and state and state.value is None):
+            return None
+        snapshot = self._snapshots.get(_SOURCE, _subject(self._endpoints[key]))
+        return snapshot.text if snapshot else None
 
     def _seen(self, key: str, page: Page, now: float) -> SignalEvent | None:
         endpoint, reading = self._endpoints[key], page.reading
         state = self._state(key) or PageState(page.digest, now, page.digest, {})
         if page.former_digest:
             state.rename(page.former_digest, page.digest)
+        if page.unordered and page.unordered == state.unordered:
+            state.rename(state.reported, page.digest)
         is_back, previous_value = state.reported == ABSENT, state.value
         # An empty answer, or HTML in place of data, is more often a server's hiccup or a proxy's notice than the page.
         doubtful = page.form != state.form and (page.form == "empty" or (page.form, state.form) == ("html", "other"))
         has_crossed = bool(reading and crosses(state.value, reading["value"], self._lines[key]))
         pressing = is_back or (has_crossed and not doubtful)
         is_news = state.see(page.digest, now, endpoint.interval, doubtful=doubtful, pressing=pressing)
+        is_first_reading = bool(reading) and self._snapshots.get(_SOURCE, _subject(endpoint)) is None
+        if reading and is_first_reading and state.reported == page.digest:  # A rule may hold from the start.
+            is_news |= any(is_within(reading["value"], *limits) for limits in self._wanted[key])
         state.size, state.conditions, state.body, state.misses = page.size, page.conditions, page.body, 0
         if state.reported == page.digest:
             state.form = page.form or state.form
+            state.unordered = page.unordered if page.form else state.unordered
             if reading or page.unread:
                 hide = self.source_spec.recorder.secrets.hide
                 snapshot = (
@@ -172,6 +195,7 @@ class WebSource(SourceActor):
         is_news = state.misses >= LASTING and state.see(ABSENT, now, endpoint.interval, pressing=True)
         if is_news:
             state.conditions, state.body, state.form, state.value = {}, "", "", None
+            state.unordered = ""
             self._snapshots.drop(_SOURCE, [_subject(endpoint)])
         self._marks.put(_KIND, key, dataclasses.asdict(state))
         if not is_news:

@@ -35,6 +35,8 @@ class PageState:
     """The number in the reported state, if the page is read."""
     misses: int = 0
     """How many fetches in a row have found it absent."""
+    unordered: str = ""
+    """The digest of the reported state without regard to the order of any list."""
 
     def see(self, digest: str, now: float, interval: float, *, doubtful: bool = False, pressing: bool = False) -> bool:
         """Whether this sighting is news.
@@ -65,3 +67,7 @@ def crosses(before: float | None, after: float | None, lines: Iterable[float]) -
         return 0 if value is None else (value > line) - (value < line)
 
     return any(side(before, line) != side(after, line) for line in lines)
+
+
+def is_within(value: float | None, above: float | None, below: float | None) -> bool:
+    return value is not None and (above is None or value > above) and (below is None or value < below)
