@@ -35,19 +35,21 @@ def entries(data: bytes) -> list[LogEntry]:
     raw = data.splitlines(keepends=True)
     lines = list(map(decoded, raw))
     starts, lines = compress(accumulate(map(len, raw), initial=0), lines), list(filter(None, lines))
-    parts = list(map(prefixes.split, lines))
+    writers, messages = prefixes.split_all(lines)
     found: list[LogEntry] = []
-    for start, line, (writer, message), (_, following) in zip(starts, lines, parts, [*parts[1:], (None, "")]):  # noqa: B905
+    rows = zip(starts, lines, writers, messages, [*messages[1:], ""], strict=False)
+    for start, line, writer, message, following in rows:
         # Most lines start with a time, and a busy log can't afford a closer look at those.
-        entry = _latest_of(writer, found) if not message or message[0] not in "0123456789[{" else None
-        if entry and not message and len(entry.lines) > 1:
-            entry.last_start = start
-        elif entry and message and _continues(entry.messages, message, following):
-            entry.last_start = start
-            entry.lines.append(line)
-            entry.messages.append(message)
-        else:
-            found.append(LogEntry(start, start, writer, [line], [message]))
+        if (not message or message[0] not in "0123456789[{") and (entry := _latest_of(writer, found)):
+            if not message and len(entry.lines) > 1:  # An empty line in a trace.
+                entry.last_start = start
+                continue
+            if message and _continues(entry.messages, message, following):
+                entry.last_start = start
+                entry.lines.append(line)
+                entry.messages.append(message)
+                continue
+        found.append(LogEntry(start, start, writer, [line], [message]))
     return found
 
 

@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from pulse_actors.sources.lines import clean
 
+_SAMPLE = 50
 _TIME = r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:?\d\d)"
 _DOCKER_TIME = r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}Z"
 _PREFIX = re.compile(
@@ -19,7 +21,15 @@ _PREFIX = re.compile(
 )
 
 
-def split(line: str) -> tuple[str | None, str]:
+def split_all(lines: list[str]) -> tuple[Sequence[str | None], list[str]]:
+    """The writer and the message of each line. A collector prefixes every line, so a few show whether there is one."""
+    if all(_split(line)[0] is None for line in lines[:: len(lines) // _SAMPLE + 1]):
+        return [None] * len(lines), lines
+    writers, messages = zip(*map(_split, lines), strict=True)
+    return writers, list(messages)
+
+
+def _split(line: str) -> tuple[str | None, str]:
     """Who wrote the line, if it has such a prefix, and the line as that program wrote it."""
     if prefix := _PREFIX.match(line):
         return prefix[prefix.lastindex or 0], line[prefix.end() :].replace("#011", "\t")  # rsyslog writes a tab so.
