@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Annotated
 
-from pathspec import GitIgnoreSpec, PathSpec
 from pydantic import AfterValidator, Field
 
 IGNORE_CASE = sys.platform == "darwin"
@@ -31,6 +30,8 @@ class Gitignore:
     """Patterns that leave paths out exactly as a .gitignore file does. Paths are relative."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
+        from pathspec import GitIgnoreSpec
+
         # A final ** stands for what is inside a folder, but pathspec would match the folder itself too.
         written = [re.sub(r"(^!?|/)\*\*(/?)$", r"\1**/*\2", _comparable(pattern)) for pattern in patterns]
         self._last_first = [
@@ -63,6 +64,8 @@ def excluding(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 @lru_cache(maxsize=1024)
 def compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """A test of whether the patterns select a path. The last one that matches it, or a folder above it, decides."""
+    from pathspec import GitIgnoreSpec, PathSpec
+
     rules = GitIgnoreSpec.from_lines(map(_comparable, patterns), backend="simple").patterns
     match = PathSpec(rules, backend="simple").match_file
     return lambda path: match(_comparable(path))

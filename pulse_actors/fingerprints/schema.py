@@ -224,9 +224,15 @@ class Fingerprint(Options):
 
     def source_name(self, event: SignalEvent) -> str:
         """The name under which the module watches the event. Of several, the one that wants it, then the deepest."""
+        if not self.tables:
+            return event.source
+        priors = {name: getattr(self.signal_priors, name) for name in ("filesystem", "network")} | self.tables
+        candidates = {name: prior for name, prior in priors.items() if prior and prior.source == event.source}
+        if len(candidates) == 1:
+            return next(iter(candidates))
         ranks = {}
-        for name, prior in self.priors.items():
-            if prior.source == event.source and (place := prior.place_of(event)) is not None:
+        for name, prior in candidates.items():
+            if (place := prior.place_of(event)) is not None:
                 ranks[name] = prior.fit(event, place, self.module_id, True).relevance == "relevant", len(place)
         return max(ranks, key=ranks.__getitem__, default=event.source)
 

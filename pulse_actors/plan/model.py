@@ -20,19 +20,18 @@ from pulse_actors.messages import Traits
 from pulse_actors.notify.options import NotifyOptions
 from pulse_actors.options import absolute
 from pulse_actors.paths import is_under
+from pulse_actors.plan.built_in import Watch, file_options, memory_options, page_options
 from pulse_actors.plan.tables import TablePrior
 from pulse_actors.retina.options import RetinaOptions
 from pulse_actors.retina.standalone import built_in_source
 from pulse_actors.secret_programs import SecretOptions, SecretProgram, secret_program
 from pulse_actors.secrets import Secrets, variables_in
 from pulse_actors.sources.base import SourceActor
-from pulse_actors.sources.files.prior import FilesystemPrior
-from pulse_actors.sources.memory import MemoryPrior
-from pulse_actors.sources.prior import Prior
-from pulse_actors.sources.web.prior import NetworkPrior
 from pulse_actors.spelling import real_path
 
 DEFAULT_STATE_DIR = "~/.macroa/pulse"
+BUILT_IN = ("time", "network", "memory", "filesystem")
+"""The sources that all modules share, in the order in which they are asked about a location."""
 
 Stamps = dict[Path, tuple[int, int, int] | None]
 
@@ -155,41 +154,37 @@ class Plan:
 
     @cached_property
     def built_in_sources(self) -> dict[str, Plugin[SourceActor]]:
-        """The sources that all modules share, in the order in which they are asked about a location."""
-        watches = [(module, prior) for module in self.modules for prior in module.priors.values()]
-        return {source: self._built_in(source, watches) for source in ("time", "network", "memory", "filesystem")}
+        return {source: self.built_in(source) for source in BUILT_IN}
+
+    def built_in(self, source: str) -> Plugin[SourceActor]:
+        """One of the sources that all modules share, set up for all that they watch."""
+        return self._built_in(source, self._watches)
+
+    @cached_property
+    def _watches(self) -> list[Watch]:
+        return [Watch(module, name, prior) for module in self.modules for name, prior in module.priors.items()]
 
     def built_in_for(self, name: str) -> Plugin[SourceActor] | None:
         """A built-in source that looks only at what the modules watch under this name, if that is one of theirs."""
-        watches = [(module, module.priors[name]) for module in self.modules if name in module.priors]
-        source = watches[0][1].source if watches else None
+        watches = [watch for watch in self._watches if watch.name == name]
+        source = watches[0].prior.source if watches else None
         return replace(self._built_in(source, watches), name=name) if source else None
 
-    def _built_in(self, source: str, watches: Sequence[tuple[Fingerprint, Prior]]) -> Plugin[SourceActor]:
+    def _built_in(self, source: str, watches: Sequence[Watch]) -> Plugin[SourceActor]:
         load = partial(built_in_source, source, self.secrets)
         if source == "network":
-            pages = [(m, end) for m, prior in watches if isinstance(prior, NetworkPrior) for end in prior.endpoints]
-            read = tuple((endpoint, module.lines) for module, endpoint in pages if module.reads)
-            return load(endpoints=tuple(endpoint for _, endpoint in pages), read=read)
+            return load(**page_options(watches))
         if source == "memory":
-            spaces = (space for _, prior in watches if isinstance(prior, MemoryPrior) for space in prior.places())
-            return load(namespaces=tuple(spaces), read=self.read_namespaces)
+            return load(**memory_options(watches))
         if source == "filesystem":
-            files = [(module, prior) for module, prior in watches if isinstance(prior, FilesystemPrior)]
-            return load(
-                settings=self.retina,
-                roots=frozenset(folder for _, prior in files for folder in prior.watch_directories),
-                own=frozenset(map(self.locate, (self.state_dir, *self.own_files))),
-                dormant=self.dormant_roots,
-                read=tuple(prior for module, prior in files if module.reads),
-            )
+            own = frozenset(map(self.locate, (self.state_dir, *self.own_files)))
+            return load(settings=self.retina, own=own, dormant=self.dormant_roots, **file_options(watches))
         return load(tick=self.retina.tick, zone=self.zone)
 
     @cached_property
     def read_namespaces(self) -> tuple[str, ...]:
         """The memory namespaces whose values are read."""
-        priors = (module.signal_priors.memory for module in self.declared if module.reads)
-        return tuple(space for prior in priors if prior for space in prior.places())
+        return tuple(memory_options(self._watches)["read"])
 
     @cached_property
     def roots(self) -> frozenset[str]:

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from pulse_actors.errors import ConfigError
 from pulse_actors.options import Folder, Many, parse
@@ -15,8 +18,8 @@ TablePrior = FilesystemPrior | NetworkPrior
 class FolderTable(FilesystemPrior):
     """`type = "filesystem"`."""
 
-    paths: Many[Folder] = ()
-    """The folders. `watch_directories` means the same."""
+    watch_directories: SkipJsonSchema[Many[Folder]] = ()
+    paths: Annotated[Many[Folder], Field(min_length=1)]
 
 
 TABLES: dict[str, type[FolderTable | Endpoint]] = {"filesystem": FolderTable, "network": Endpoint}
@@ -30,9 +33,11 @@ def is_compiled(table: Mapping[str, Any]) -> bool:
 def compiled(table: Mapping[str, Any], *, where: str, base: Path) -> TablePrior:
     """Raises ConfigError."""
     keys = dict(table)
+    if keys["type"] == "filesystem" and "watch_directories" in keys:
+        if "paths" in keys:
+            raise ConfigError([f"{where}: give paths or watch_directories, not both"])
+        keys["paths"] = keys.pop("watch_directories")
     checked = parse(TABLES[keys.pop("type")], keys, where=where, base=base)
     if isinstance(checked, Endpoint):
         return NetworkPrior(endpoints=(checked,))
-    if not (folders := (*checked.paths, *checked.watch_directories)):
-        raise ConfigError([f"{where}.paths: is required, with at least one folder"])
-    return FilesystemPrior.model_validate(checked.model_dump(exclude={"paths"}) | {"watch_directories": folders})
+    return FilesystemPrior.model_validate(checked.model_dump(exclude={"paths"}) | {"watch_directories": checked.paths})

@@ -23,9 +23,7 @@ from pulse_actors.store.seen import Lifetime
 class Recorder:
     """Any thread may use it."""
 
-    def __init__(
-        self, store: Store, now: Callable[[], float], announce: Callable[[list[Change]], None] | None = None
-    ) -> None:
+    def __init__(self, store: Store, now: Callable[[], float]) -> None:
         self.store = store
         self.matcher = Matcher((), UTC)
         """It is replaced when the modules change, so that no source has to restart for that."""
@@ -38,8 +36,6 @@ class Recorder:
         self.labelled: Subject[Sequence[tuple[SignalEvent, bool]]] = Subject()
         """The labels that sources have given, likewise."""
         self._now = now
-        if announce:
-            self.changes.subscribe(announce)
 
     @property
     def zone(self) -> tzinfo:
@@ -65,6 +61,11 @@ class Recorder:
         """Journal an event that a client has emitted."""
         with self.recording() as observations:
             observations.append(intake.observed(event, self.secrets))
+
+    def is_asked_for(self, event: SignalEvent) -> bool:
+        """False only if every module that watches the event turns it down."""
+        matches = self.matcher.matches(event)
+        return not matches or any(match.always or match.relevance != "irrelevant" for match in matches)
 
     def has_seen(self, observation: Observation) -> bool:
         return bool(observation.key and self.store.seen.has(observation.event.source, observation.key))

@@ -1,8 +1,9 @@
 """The file index: the last version seen of every watched file."""
 
 import os
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from pulse_actors.store.database import Database, pack, unpack
 
@@ -34,12 +35,23 @@ class FileIndex:
         self._db = db
 
     def get(self, path: str) -> Version | None:
-        row = self._db.row(
-            """SELECT size, mtime_ns, ctime_ns, inode, digest, unfinished, subject FROM files
-               WHERE folder = ? AND name = ?""",
-            *_key(path),
-        )
-        return Version(Stat(*row[:4]), row[4], row[5], row[6] or pack(path)) if row else None
+        row = self._db.row(f"SELECT {_VERSION} FROM files WHERE folder = ? AND name = ?", *_key(path))
+        return _version(path, row) if row else None
+
+    def get_many(self, paths: Iterable[str]) -> dict[str, Version]:
+        """Those of the files that it has, with far fewer queries than `get` would take."""
+        names = defaultdict(list)
+        for folder, name in map(_key, paths):
+            names[folder].append(name)
+        found = {}
+        for folder, all_names in names.items():
+            for start in range(0, len(all_names), _AT_ONCE):
+                asked = all_names[start : start + _AT_ONCE]
+                sql = f"SELECT name, {_VERSION} FROM files WHERE folder = ? AND name IN ({', '.join('?' * len(asked))})"
+                for name, *row in self._db.rows(sql, folder, *asked):
+                    path = unpack(folder) + os.sep + unpack(name)
+                    found[path] = _version(path, row)
+        return found
 
     def stats_in(self, folder: str) -> dict[str, Stat]:
         """By name. A file that is still changing gets a stat that matches nothing."""
@@ -55,8 +67,13 @@ class FileIndex:
         return {unpack(folder) or os.sep for (folder,) in rows}
 
     def paths_under(self, top: str) -> list[str]:
-        rows = self._db.rows(f"SELECT folder, name FROM files WHERE {_UNDER}", *_bounds(top))
-        return _paths(rows)
+        return _paths(self._db.rows(f"SELECT folder, name FROM files WHERE {_UNDER}", *_bounds(top)))
+
+    def without_events(self, top: str) -> list[str]:
+        """The files at or below `top` of which the journal has nothing."""
+        sql = f"""SELECT folder, name FROM files WHERE {_UNDER}
+                  AND NOT EXISTS (SELECT 1 FROM events WHERE location = CAST(folder || '/' || name AS BLOB))"""
+        return _paths(self._db.rows(sql, *_bounds(top)))
 
     def twins(self, version: Version) -> dict[str, Version]:
         """A few of the files with its size, mtime and content."""
@@ -115,7 +132,14 @@ class FileIndex:
         self._db.run("DELETE FROM files WHERE folder = ?", pack(folder.rstrip(os.sep)))
 
 
+_AT_ONCE = 50
+_VERSION = "size, mtime_ns, ctime_ns, inode, digest, unfinished, subject"
 _UNDER = "folder >= ?1 AND folder < ?3 AND (folder = ?1 OR folder >= ?2)"
+
+
+def _version(path: str, row: Sequence[Any]) -> Version:
+    digest, unfinished, subject = row[4:]
+    return Version(Stat(*row[:4]), digest, unfinished, subject or pack(path))
 
 
 def _bounds(top: str) -> tuple[bytes, bytes, bytes]:

@@ -27,9 +27,6 @@ class Marks:
     def drop(self, kind: str, key: str) -> None:
         self._db.run("DELETE FROM marks WHERE kind = ? AND key = ?", kind, pack(key))
 
-    def drop_all(self, kind: str) -> None:
-        self._db.run("DELETE FROM marks WHERE kind = ?", kind)
-
 
 class Request(NamedTuple):
     id: int
@@ -47,12 +44,13 @@ class Requests:
     def add(self, kind: str, now: float, **body: object) -> None:
         self._db.run("INSERT INTO requests (kind, at, body) VALUES (?, ?, ?)", kind, now, json.dumps(body))
 
-    def oldest(self, *kinds: str) -> list[Request]:
-        """The next few hundred of these kinds."""
+    def oldest(self, *kinds: str, limit: int | None = 500) -> list[Request]:
+        """The next of these kinds. With no `limit`, all of them."""
         rows = self._db.rows(
             """SELECT id, kind, at, body FROM requests WHERE kind IN (SELECT value FROM json_each(?))
-               ORDER BY id LIMIT 500""",
+               ORDER BY id LIMIT ?""",
             json.dumps(kinds),
+            -1 if limit is None else limit,
         )
         return [Request(id_, kind, at, json.loads(body)) for id_, kind, at, body in rows]
 

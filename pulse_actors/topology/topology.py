@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pulse_actors.actors import ChildSpec, Clock, Slot, Supervisor
+from pulse_actors.actors.plugins import Plugin
 from pulse_actors.autonomic import AutonomicActor, AutonomicSpec
 from pulse_actors.client import outcomes
 from pulse_actors.client.access import Access
@@ -23,9 +24,8 @@ from pulse_actors.learning.lstm_actor import LstmActor, LstmSpec
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
 from pulse_actors.messages import Change, Outcome, RelevanceScore
 from pulse_actors.notify import replies
-from pulse_actors.notify.actor import NotifyActor, NotifySpec
 from pulse_actors.plan import Wiring, watching
-from pulse_actors.plan.model import Stamps
+from pulse_actors.plan.model import BUILT_IN, Plan, Stamps
 from pulse_actors.prefrontal.actor import PrefrontalActor, PrefrontalSpec
 from pulse_actors.prefrontal.gate import Rejections
 from pulse_actors.prefrontal.routes import Routes
@@ -33,7 +33,7 @@ from pulse_actors.retina.actor import RetinaActor
 from pulse_actors.retina.recorder import Recorder
 from pulse_actors.retina.silence import SilenceActor, SilenceSpec
 from pulse_actors.sinks.base import SinkSpec
-from pulse_actors.sources.base import SourceSpec
+from pulse_actors.sources.base import SourceActor, SourceSpec
 from pulse_actors.store.waiting import NOWHERE, UNROUTED
 from pulse_actors.topology import membership
 from pulse_actors.topology.housekeeper import HousekeeperActor, HousekeeperSpec, News
@@ -174,6 +174,8 @@ class Topology:
 
         children = {"observers": ChildSpec(ObserversActor, may_hang=True)}
         if plan.notify.urls:
+            from pulse_actors.notify.actor import NotifyActor, NotifySpec
+
             notify = NotifySpec(plan.notify, plan.secrets, plan.limits, self._store, access.book)
             children["notify"] = ChildSpec(NotifyActor, notify, may_hang=True)
         for name, sink in sinks.items():
@@ -196,17 +198,23 @@ class Topology:
             AutonomicActor, AutonomicSpec(access.book, access.record_alert, self._unwatch)
         )
         children["retina"] = ChildSpec(RetinaActor, recorder)
-        kept = frozenset(folder for module in dormant for folder in module.folders) - plan.roots
-        for name, source in replace(plan, dormant_roots=kept).built_in_sources.items():
-            children[f"source/{name}"] = ChildSpec(source.actor, SourceSpec(source, recorder, listed=False))
+        for source in self._built_in_sources(plan, dormant):
+            children[f"source/{source.name}"] = ChildSpec(source.actor, SourceSpec(source, recorder, listed=False))
         for name, source in wiring.sources.items():
             children[f"source/{name}"] = ChildSpec(source.actor, SourceSpec(source, recorder), may_hang=True)
         watched, expected = watching.watched(plan), watching.expectations(plan)
-        if expected or watched.keys() - plan.built_in_sources.keys():
+        if expected or watched.keys() - set(BUILT_IN):
             silence = SilenceSpec(self._store, watched, expected, plan.retina.max_outage, access.record_alert)
             children["silence"] = ChildSpec(SilenceActor, silence)
         children["housekeeper"] = ChildSpec(HousekeeperActor, HousekeeperSpec(access, self._reload))
         return children
+
+    def _built_in_sources(self, plan: Plan, dormant: list[Fingerprint]) -> list[Plugin[SourceActor]]:
+        """The source for pages is slow to import, so it runs only if it has pages to watch or to forget."""
+        kept = frozenset(folder for module in dormant for folder in module.folders) - plan.roots
+        plan = replace(plan, dormant_roots=kept) if kept else plan
+        has_pages = any(module.endpoints for module in plan.modules) or self._store.marks.all("endpoint")
+        return [plan.built_in(name) for name in BUILT_IN if has_pages or name != "network"]
 
     def _wire(self, slot: Slot) -> None:
         edges: dict[str, Callable[[Any], None]] = {

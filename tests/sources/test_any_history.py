@@ -53,5 +53,8 @@ def test_the_events_are_exactly_the_differences(history):
                     now = tree(home.inbox)
                     expected = [(path, "deleted") for path in before.keys() - now.keys()]
                     expected += [(p, "modified" if p in before else "created") for p in now if now[p] != before.get(p)]
-                    assert sorted((event.location, event.delta_type) for event in bench.events) == sorted(expected)
+                    told = [(event.location, event.delta_type) for event in bench.events]
+                    left = {event.features.get("moved_from") for event in bench.events} - {None, *now}
+                    told += {(path, "deleted") for path in left}.difference(told)  # with their folder
+                    assert sorted(told) == sorted(expected)
                     before, bench.events[:] = now, []

@@ -101,7 +101,7 @@ def test_folders_moved_in_within_and_out(watching, home):
     (home.inbox / "box").rename(home.inbox / "crate")
     watching.settle()
     assert watching.events[0].features["moved_from"] == str(home.inbox / "box/inner/b.txt")
-    assert seen(watching) == [("created", "crate/inner/b.txt"), ("deleted", "box/inner/b.txt")]
+    assert seen(watching) == [("created", "crate/inner/b.txt")]
     (home.inbox / "crate").rename(home.path / "crate")
     assert seen(watching) == [("deleted", "crate/inner/b.txt")]
 
@@ -280,3 +280,25 @@ def test_renumbering_files_wakes_nobody(home, bench):
     for number in (3, 2, 1):
         (home.inbox / f"{number}.pdf").rename(home.inbox / f"{number + 1}.pdf")
     assert started.woken("10m") == []
+
+
+@pytest.mark.parametrize("leaves_view", [False, True])
+def test_the_files_of_a_renamed_folder_are_recorded_once_unless_their_leaving_is_news(home, bench, leaves_view):
+    asks = 'delta_types = ["created", "deleted"]\n' + ('exclude = "new/"' if leaves_view else "")
+    home.configure(module("m", files=asks))
+    home.drop("old/deep/a.pdf")
+    started = bench()
+    (home.inbox / "old").rename(home.inbox / "new")
+    started.settle()
+    assert [event.delta_type for event in started.events] == ["created", "deleted"][: 1 + leaves_view]
+    assert started.events[0].features["moved_from"] == str(home.inbox / "old/deep/a.pdf")
+
+
+def test_a_file_that_was_there_from_the_start_is_followed_up(home, bench):
+    home.configure('retina.tick = "1d"\n' + module("m", top='rules = [{ then = "wake", after = "3d" }]'))
+    stale, filed = home.drop("stale.pdf"), home.drop("filed.pdf")
+    started = bench()
+    assert started.woken("2d") == []
+    started.restart()
+    filed.unlink()
+    assert started.woken("25h") == [stale.name]

@@ -3,12 +3,12 @@
 import itertools
 import os
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pulse_actors.actors import Clock
-from pulse_actors.messages import file_event
+from pulse_actors.messages import SignalEvent, file_event
 from pulse_actors.sources.files import disk
 from pulse_actors.sources.files.digests import STAND_IN, Hasher, is_hashed, same_content, stand_in
 from pulse_actors.sources.files.hints import Hint
@@ -37,6 +37,16 @@ class Folders(Protocol):
 
     def is_available(self, path: str) -> bool:
         """Whether the disk that holds this path is there. If not, a missing file is no deletion."""
+
+    def is_asked_for(self, event: SignalEvent) -> bool:
+        """Whether anybody may want to hear of it."""
+
+
+class Sighting(NamedTuple):
+    path: str
+    stat: Stat | None
+    """How it looks now."""
+    hint: Hint = Hint.TOUCHED
 
 
 @dataclass(slots=True)
@@ -85,19 +95,23 @@ class ChangeDetector:
     def __contains__(self, path: object) -> bool:
         return path in self._suspects
 
-    def note(self, path: str, stat: Stat | None, hint: Hint = Hint.TOUCHED) -> None:
-        """The path may have changed. `stat` is how it looks now."""
-        now = self._clock.monotonic()
-        before = self._suspects.get(path)
-        is_other = not (before and before.stat and stat and before.stat.inode == stat.inode)
-        suspect = self._suspects[path] = before or _Suspect(stat, hint, now, now)
-        if hint is not Hint.TOUCHED or is_other:
-            suspect.hint = hint
-        suspect.stat, suspect.last = stat, now
-        if is_other and (known := self._index.get(path)):
+    def note(self, sightings: Sequence[Sighting]) -> None:
+        """These paths may have changed."""
+        now, others = self._clock.monotonic(), []
+        for path, stat, hint in sightings:
+            before = self._suspects.get(path)
+            is_other = not (before and before.stat and stat and before.stat.inode == stat.inode)
+            suspect = self._suspects[path] = before or _Suspect(stat, hint, now, now)
+            if hint is not Hint.TOUCHED or is_other:
+                suspect.hint = hint
+            suspect.stat, suspect.last = stat, now
+            if is_other:
+                others.append(path)
+        for path, known in self._index.get_many(others).items():
+            suspect = self._suspects[path]
             suspect.indexed = True
             self.stirred.append(path)
-            if not (stat and stat.inode == known.stat.inode):
+            if not (suspect.stat and suspect.stat.inode == known.stat.inode):
                 suspect.replaced = True
                 self.moves.departed(path, known, now)
 
@@ -140,13 +154,15 @@ class ChangeDetector:
         steady = stat == suspect.stat and not restless
         is_moving = not steady
         if stat != suspect.stat:
-            self.note(path, stat)
+            self.note([Sighting(path, stat)])
         if self._reader.holds(path, stat, known):
             return False
         if stat is None:
             return steady and (not known or self._deleted(path, known, suspect, findings))
         quiet_for = self._clock.monotonic() - suspect.last
         rewritten = not known or bool(known.unfinished) or known.stat.stamp != stat.stamp
+        if not known and steady and (before := self.moves.carried(path, stat)):
+            return self._finished(path, Version(stat, before.digest), None, findings)
         if rewritten and not restless and self._awaits_more(path, stat, suspect):
             return False
         if rewritten and stat.size == 0 and downloads.will_replace(path):
@@ -169,19 +185,22 @@ class ChangeDetector:
         now = self._clock.monotonic()
         if now - suspect.first >= self._longest or self.moves.expects(stat):
             return False
-        return now - suspect.last < least_quiet(path, stat)
+        return now - suspect.last < least_quiet(path, stat, self._hasher.ends_of)
 
     def _deleted(self, path: str, known: Version, suspect: _Suspect, findings: Findings) -> bool:
+        was_carried = self.moves.was_carried(path)
         target = self.moves.target_of(path)
         if not target and not suspect.awaited_arrival:  # the other end of a move may be just behind
             suspect.awaited_arrival = True
             return False
         folder, name = os.path.split(path)
-        if self._folders.is_available(path) and not disk.exists(os.path.join(folder, icloud_stub(name))):
+        stub = os.path.join(folder, icloud_stub(name))
+        if was_carried or (self._folders.is_available(path) and not disk.exists(stub)):
             extra = {"moved_to": target} if target else {}
             findings.removed.append(path)
             event = file_event(path, "deleted", known.stat.size, self._clock.now(), **extra)
-            findings.observations.append(Observation(event, subject=_new_subject() if target else known.subject))
+            if not was_carried or self._folders.is_asked_for(event):  # Else its arrival has said it all.
+                findings.observations.append(Observation(event, subject=_new_subject() if target else known.subject))
         return True
 
     def _unfinished(self, path: str, stat: Stat, known: Version | None, suspect: _Suspect, findings: Findings) -> bool:

@@ -1,5 +1,6 @@
 """Digests of files' content, and stand-ins for them where the content can't or mustn't be read."""
 
+import contextlib
 import hashlib
 from collections import OrderedDict
 from typing import NamedTuple
@@ -11,6 +12,7 @@ MAX_HASHED = 64 * 2**20
 STAND_IN = b"~"
 """Starts the digest of a file that is too large, unreadable or only in the cloud. Its size and mtime follow."""
 
+_SMALL = 2**15
 _LARGE = 4 * 2**20
 _REMEMBERED = 256
 
@@ -33,7 +35,7 @@ def digest_of(path: str, stat: Stat) -> bytes | None:
     return Hasher().digest_of(path, stat)
 
 
-class _Progress(NamedTuple):
+class _PartHashed(NamedTuple):
     stat: Stat
     ends: bytes
     """A hash of the first and the last bytes that were read."""
@@ -44,10 +46,24 @@ class Hasher:
     """Of a large file that has grown and still has its old ends, as a log does, it reads only what is new."""
 
     def __init__(self) -> None:
-        self._large: OrderedDict[str, _Progress] = OrderedDict()
+        self._large: OrderedDict[str, _PartHashed] = OrderedDict()
+        self._last: dict[tuple[str, Stat], bytes] = {}
+        """The digest of the small file whose ends were last asked for."""
+
+    def ends_of(self, path: str, stat: Stat) -> tuple[bytes, bytes]:
+        """As `disk.ends_of`. A small file is hashed on the way, since opening it again would cost more."""
+        chunks: list[bytes] = []
+        with contextlib.suppress(OSError):
+            if stat.size <= _SMALL and disk.read_into(path, stat, 0, chunks.append):
+                content = b"".join(chunks)
+                self._last = {(path, stat): _digest(hashlib.sha256(content))}
+                return content[: disk.END], content[-disk.END :]
+        return disk.ends_of(path, stat)
 
     def digest_of(self, path: str, stat: Stat) -> bytes | None:
         """The digest of the version that `stat` describes, or None if the file has changed since."""
+        if digest := self._last.pop((path, stat), None):
+            return digest
         if stat.size > MAX_HASHED:
             return stand_in(stat)
         start, content = self._resume(path, stat)
@@ -58,10 +74,10 @@ class Hasher:
         except OSError:
             return stand_in(stat)
         if stat.size > _LARGE:  # also if it has grown meanwhile, which the next look goes on from
-            self._large[path] = _Progress(stat, _hashed_ends(path, stat), content)
+            self._large[path] = _PartHashed(stat, _hashed_ends(path, stat), content)
             if len(self._large) > _REMEMBERED:
                 self._large.popitem(last=False)
-        return b"#" + content.digest()[:16] if is_same else None
+        return _digest(content) if is_same else None
 
     def _resume(self, path: str, stat: Stat) -> "tuple[int, hashlib._Hash]":
         last = self._large.pop(path, None)
@@ -69,6 +85,10 @@ class Hasher:
         if last and has_grown and last.ends == _hashed_ends(path, last.stat):
             return last.stat.size, last.content
         return 0, hashlib.sha256()
+
+
+def _digest(content: "hashlib._Hash") -> bytes:
+    return b"#" + content.digest()[:16]
 
 
 def _hashed_ends(path: str, stat: Stat) -> bytes:

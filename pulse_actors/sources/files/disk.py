@@ -18,7 +18,7 @@ from pulse_actors.store.files import Stat
 
 HAS_PLACEHOLDERS = hasattr(os.stat_result, "st_flags")
 
-_END = 4096
+END = 4096
 _READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 _REMOTE = re.compile(
     r"nfs\d?|cifs|smb\w*|9p|afs|ceph|drvfs|virtiofs|vboxsf|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs)"
@@ -85,7 +85,7 @@ def read_into(path: str, stat: Stat, start: int, take: Callable[[bytes], object]
 @may_hang
 def ends_of(path: str, stat: Stat) -> tuple[bytes, bytes]:
     """The first and the last few thousand bytes, up to the size in `stat`. They are empty if it can't be read."""
-    length = min(stat.size, _END)
+    length = min(stat.size, END)
     try:
         descriptor = _open(path)
         try:

@@ -1,6 +1,5 @@
 """The actor that watches some folders. An event is only a hint; a scan finds whatever the hints missed."""
 
-import contextlib
 import os
 import time
 from collections.abc import Iterable
@@ -11,10 +10,11 @@ from reactivex import Subject
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.actors.operators import Settled, settle
+from pulse_actors.messages import SignalEvent, file_event
 from pulse_actors.sources.base import Recorder
 from pulse_actors.sources.files import digests, disk
 from pulse_actors.sources.files.baseline import Baseline
-from pulse_actors.sources.files.detector import ChangeDetector
+from pulse_actors.sources.files.detector import ChangeDetector, Sighting
 from pulse_actors.sources.files.hints import HintBox
 from pulse_actors.sources.files.ignore import Ignore
 from pulse_actors.sources.files.options import FileOptions
@@ -23,6 +23,7 @@ from pulse_actors.sources.files.reading import FileReader
 from pulse_actors.sources.files.roots import Difference, Root, Surroundings
 from pulse_actors.sources.files.watchers import system_watcher
 from pulse_actors.store.files import Stat
+from pulse_actors.store.journal import Observation
 
 CHUNK = 500
 OUTAGE_LOOKS = 60.0
@@ -39,6 +40,7 @@ class FoldersSpec:
     own: frozenset[str]
     dormant: frozenset[str]
     read: tuple[FilesystemPrior, ...]
+    followed: tuple[FilesystemPrior, ...]
 
 
 class FoldersActor(Actor):
@@ -73,6 +75,7 @@ class FoldersActor(Actor):
             self._scan_all()
             if not context.stopping.is_set():  # only now, since a former root shows what a new one has had covered
                 baseline.forget_others(spec.all_roots | spec.dormant)
+            self._record_followed_files()
             self._read_old_files(0.2)
             self._reader.read_baseline(self._root_of)
         except BaseException:
@@ -99,6 +102,9 @@ class FoldersActor(Actor):
         root = self._root_of(path)
         return bool(root and root.is_available() and not root.is_unmounted(path))
 
+    def is_asked_for(self, event: SignalEvent) -> bool:
+        return self._spec.recorder.is_asked_for(event)
+
     def _scan_all(self) -> None:
         self._detector.moves.forget_old(self.actor_context.clock.monotonic())
         for root in self._roots.values():
@@ -117,11 +123,9 @@ class FoldersActor(Actor):
         self._scanned[root.path] = time.monotonic()
 
     def _suspect(self, root: Root, differences: Iterable[Difference]) -> None:
-        paths = []
-        for path, stat in differences:
-            if path not in self._detector:
-                self._detector.note(path, stat)
-                paths.append(path)
+        sightings = [Sighting(path, stat) for path, stat in differences if path not in self._detector]
+        self._detector.note(sightings)
+        paths = [sighting.path for sighting in sightings]
         self._await(self._polled if root.polled else self._watched, paths)
         detail = root.trouble or ("polled" if root.polled else "")
         self.actor_context.health.report("root", root.path, "degraded" if root.trouble else "ok", detail)
@@ -148,15 +152,17 @@ class FoldersActor(Actor):
     def _take_hints(self) -> None:
         if not (hints := self._hints.take()):
             return
-        paths = []
+        sightings = []
         for path, hint in hints.files.items():
             if (root := self._root_of(path.rpartition(os.sep)[0])) and not root.ignore.file(path):
-                with contextlib.suppress(OSError):
-                    spelled = disk.as_on_disk(path, root.path)
-                    for name in dict.fromkeys((path, spelled)):
-                        self._detector.note(name, disk.stat_of(name) if name == spelled else None, hint)
-                        paths.append(name)
-        self._await(self._watched, paths)
+                try:
+                    if (spelled := disk.as_on_disk(path, root.path)) != path:
+                        sightings.append(Sighting(path, None, hint))
+                    sightings.append(Sighting(spelled, disk.stat_of(spelled), hint))
+                except OSError:  # Its folder has become unreadable. A scan finds it when that ends.
+                    continue
+        self._detector.note(sightings)
+        self._await(self._watched, [sighting.path for sighting in sightings])
         if hints.lost:
             self._detector.distrust_hints()
             self._scan_all()
@@ -191,6 +197,18 @@ class FoldersActor(Actor):
         for path in findings.unsettled:
             root = self._root_of(path)
             self._await(self._polled if root and root.polled else self._watched, [path])
+
+    def _record_followed_files(self) -> None:
+        """A file that was there before its folder was watched has no event, and a follow-up needs one to count from."""
+        recorder, now, followed = self._spec.recorder, self.actor_context.clock.now(), self._spec.followed
+        folders = {folder for prior in followed for folder in prior.watch_directories} & self._roots.keys()
+        paths = sorted({path for folder in folders for path in recorder.store.files.without_events(folder)})
+        paths = [path for path in paths if any(prior.watches(path) for prior in followed)]
+        for start in range(0, len(paths), CHUNK):
+            with recorder.recording(quiet=True) as observations:
+                for path, known in recorder.store.files.get_many(paths[start : start + CHUNK]).items():
+                    event = file_event(path, "created", known.stat.size, now)
+                    observations.append(Observation(event, known.digest, known.subject))
 
     def _read_old_files(self, budget: float) -> None:
         """Hash the baseline a slice at a time, so that saving one of its files unchanged is no change."""

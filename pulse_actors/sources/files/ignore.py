@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from pulse_actors.paths import Gitignore
@@ -33,10 +33,24 @@ _FOLDERS = (
     *("@eadir", "#recycle", "#snapshot", "@tmp", "@recycle", "@recently-snapshot", ".@__*", ".@upload_cache"),  # NASes
     *(".recycle", ".snapshot", ".snapshots", ".zfs"),
 )
-_BUILT_IN = {
-    is_folder: re.compile("|".join(map(fnmatch.translate, names)), re.IGNORECASE).match
-    for is_folder, names in ((False, _FILES), (True, _FOLDERS))
-}
+
+
+def _any_of(globs: Collection[str]) -> Callable[[str], bool]:
+    """A test of a name in any letter case. Most globs need no regular expression, which is slow to compile and run."""
+    names = {glob for glob in globs if not _WILDCARD.search(glob)}
+    endings = tuple(glob[1:] for glob in globs if glob[0] == "*" and not _WILDCARD.search(glob[1:]))
+    others = sorted(set(globs) - names - {f"*{ending}" for ending in endings})
+    match = re.compile("|".join(map(fnmatch.translate, others))).match
+
+    def test(name: str) -> bool:
+        name = name.lower()
+        return name in names or name.endswith(endings) or bool(match(name))
+
+    return test
+
+
+_WILDCARD = re.compile(r"[*?[]")
+_IS_IGNORED_FILE, _IS_IGNORED_FOLDER = _any_of(_FILES), _any_of(_FOLDERS)
 
 
 def icloud_stub(name: str) -> str:
@@ -71,4 +85,4 @@ class Ignore:
             return True
         if self._patterns and (ignored := self._patterns.check(path[self._start :], is_folder=is_folder)) is not None:
             return ignored
-        return _BUILT_IN[is_folder](name) is not None
+        return _IS_IGNORED_FOLDER(name) if is_folder else _IS_IGNORED_FILE(name)

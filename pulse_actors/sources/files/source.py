@@ -34,6 +34,8 @@ class FileSource(SourceActor):
         """The roots of modules that a host may register again. Their index is kept."""
         read: tuple[FilesystemPrior, ...] = ()
         """Those of the modules that read."""
+        followed: tuple[FilesystemPrior, ...] = ()
+        """Those of the modules that have a rule with a date."""
 
     traits = FilesystemPrior.traits
 
@@ -75,6 +77,7 @@ class FileSource(SourceActor):
             options.own,
             options.dormant,
             options.read,
+            options.followed,
         )
         slot = Slot(
             f"source/{self.name}/{name}", ChildSpec(FoldersActor, spec, may_hang), self.actor_context.slot.runtime

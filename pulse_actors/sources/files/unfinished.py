@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Callable
 
 from pulse_actors.sources.files import disk
 from pulse_actors.sources.files.ignore import PARTIAL_SUFFIXES
@@ -27,14 +28,14 @@ _FORMATS = (  # the extensions, how such a file begins, and what a whole one has
 )
 
 
-def least_quiet(path: str, stat: Stat) -> float:
+def least_quiet(path: str, stat: Stat, ends_of: Callable[[str, Stat], tuple[bytes, bytes]]) -> float:
     """For how many seconds the file must stay as it is, going by what it holds."""
     name = path.lower()
     if stat.size == 0:
         return DOCUMENT_WAIT if name.endswith(_NEVER_EMPTY) else EMPTY_WAIT
     for extensions, beginning, end in _FORMATS:
         if name.endswith(extensions):
-            head, tail = disk.ends_of(path, stat)
+            head, tail = ends_of(path, stat)
             return DOCUMENT_WAIT if beginning.match(head) and end not in tail else 0
     return 0
 
