@@ -35,7 +35,8 @@ def test_a_claim_can_be_discarded_once_its_queue_is_removed(home, bench):
     run, wake_id = claimed(home, bench)
     assert run.registry.discard(wake_id) == 0
     home.configure(QUICK + QUEUES.replace("two", "three") + module("notes"))
-    run.after(5)
+    run.registry.stop()
+    run = bench()
     assert home.run("discard", wake_id).stdout == "Discarded: 1.\n"
     assert "two" not in [sink["name"] for sink in run.registry.status()["sinks"]]
 

@@ -5,11 +5,18 @@ import threading
 
 import uvicorn
 
+from pulse_actors.plan.model import stamp
 from pulse_actors.web.app import Dashboard
 from pulse_actors.web.guard import Guard
 from tests.support import until
 
 TOKEN = "t" * 32
+
+
+def follow_edit(run):
+    """Wait until the running topology follows the config's files as they are now."""
+    until(lambda: run.registry.config.stamps == {path: stamp(path) for path in run.registry.config.stamps})
+    run.after(1)
 
 
 class Server:

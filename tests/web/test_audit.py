@@ -11,6 +11,7 @@ import pytest
 from pulse_actors.limits import HOUR
 from pulse_actors.testing import VirtualClock
 from tests.support import QUICK, module
+from tests.web.browsing import follow_edit
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -170,7 +171,7 @@ def test_a_name_is_found_as_a_question_quotes_it(run, page):
 def test_the_marked_words_are_those_that_counted_wherever_they_stand(home, run, page, has_encoder, request):
     if has_encoder:
         home.configure(QUICK + f'[content]\nencoder = "{request.getfixturevalue("encoder")}"\n' + MAIL)
-        run.after(5)
+        follow_edit(run)
     filler = "We met on the green and had a long chat. " * 12
     receive(run, ("a@b.example", "Taxes and a pumpkin", f"The taxi came. {filler}Our pumps are ready. {filler}"))
     page.open("/changes")

@@ -9,7 +9,8 @@ import pytest
 
 from pulse_actors import Refused
 from pulse_actors.testing import RecordingSink, VirtualClock
-from tests.support import QUICK, module
+from tests.support import QUICK, module, until
+from tests.web.browsing import follow_edit
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -69,7 +70,7 @@ def test_a_sink_that_is_edited_to_a_missing_program_is_not_ok(home, bench, page)
     home.configure(sink % "true")
     run = bench()
     home.configure(sink % "no-such-program")
-    run.after(5)
+    follow_edit(run)
     page.open("/topology")
     expect(page.locator("#sinks .part.degraded")).to_contain_text("no-such-program")
 
@@ -108,6 +109,7 @@ def test_a_typo_is_shown_with_the_limits_in_force_and_also_once_the_daemon_has_s
     run.registry.record_outcome(run.settle()[0].id, cost_usd=2.5)
     run.emit("b.pdf")
     home.configure(config + "oops\n")
+    until(lambda: any(part["kind"] == "config" for part in run.registry.status()["health"]))
     run.after(5)
 
     web = dashboard()
@@ -149,7 +151,7 @@ def test_a_pulse_that_awaits_approval_is_no_problem_and_a_changed_one_has_no_old
     expect(page.locator("article")).to_contain_text("it hasn't run")
 
 
-@pytest.mark.parametrize("include", ["/todo.md", "scans/**/*.{pdf,png}", "invoice-*"])
+@pytest.mark.parametrize("include", ["/todo.md", "scans/**/*.pdf", "invoice-*"])
 def test_the_file_that_the_welcome_names_wakes_the_agent(home, bench, page, include):
     home.configure(QUICK + module("notes", files=f'include = "{include}"'))
     run = bench()

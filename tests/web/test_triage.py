@@ -181,7 +181,7 @@ def test_old_wakes_are_found_by_id_module_source_rating_and_day(bench, page):
     shown(old)
 
     page.open("/wakes")
-    page.get_by_label("Day").fill(old.created_at.astimezone(UTC).date().isoformat())
+    page.get_by_label("Or one day").fill(old.created_at.astimezone(UTC).date().isoformat())
     shown(old)
     page.open(f"/wakes?day={datetime.now(UTC).date()}")
     shown()

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import QUICK
+from tests.web.browsing import follow_edit
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -64,14 +65,14 @@ def test_the_lines_fit_how_the_module_is_written_and_do_what_was_shown(home, ben
     expect(page.locator("#gained .title")).to_have_text(TITLES[1])
     expect(page.locator("#lost .title")).to_have_text(TITLES[0])
     paste(page)
-    run.after(5)
+    follow_edit(run)
     assert wakes_at_once(run) == [False, True, False]
     page.open("/try")
     expect(page.get_by_label("Threshold")).to_have_value("0.7")
 
     try_out(page, "", "0.7")
     paste(page)
-    run.after(5)
+    follow_edit(run)
     assert wakes_at_once(run) == [True, True, True]
 
 
