@@ -95,6 +95,12 @@ def _name(name: str) -> str:
     return name
 
 
+def _pointer(pointer: str) -> str:
+    if pointer and not pointer.startswith("/"):
+        raise ValueError(f'should be a JSON pointer, which starts with a slash: "/{pointer.replace(".", "/")}"')
+    return pointer
+
+
 def is_url(text: str) -> bool:
     """An HTTP URL, or one that starts with a variable."""
     return bool(re.fullmatch(r"https?://[^\s/]\S*|\$\{\w+\}\S*", text.strip()))
@@ -106,6 +112,7 @@ Period = Annotated[Duration, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_not_boolean)]
 Port = Annotated[int, Field(ge=1, le=65_535), BeforeValidator(_not_boolean)]
+Pointer = Annotated[str, AfterValidator(_pointer)]
 Folder = Annotated[str, BeforeValidator(_located)]
 FilePath = Annotated[Path, BeforeValidator(_located)]
 Many = Annotated[tuple[T, ...], Field(max_length=MAX_ITEMS), BeforeValidator(_listed)]
