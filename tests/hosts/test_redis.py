@@ -156,3 +156,17 @@ def test_an_idle_source_and_sink_wait_at_the_server_and_send_nothing(home, broke
     with PulseRegistry.from_toml(home.config):
         until(lambda: broker.client.info("clients")["blocked_clients"] == 2)
         until(is_silent_for_a_second)
+
+
+def test_a_worker_gets_a_roundups_prompt_and_says_what_mattered(home, broker):
+    module = '[[modules]]\nmodule_id = "m"\nsources = ["fleet"]\nwithin = "1s"\nrules = [{ then = "later" }]\n'
+    tables = "".join(f'[{name}]\ntype = "redis"\nurl = "${{REDIS_URL}}"\n' for name in ("sources.fleet", "sinks.pool"))
+    home.configure(tables + module)
+    for title in ("Toner is low", "The roof leaks"):
+        broker.client.xadd("pulse:events", {"event": json.dumps({"location": title, "title": title})})
+    with PulseRegistry.from_toml(home.config) as registry:
+        (fields,) = until(broker.entries)
+        assert json.loads(fields["wake"])["kind"] == "roundup"
+        assert "The roof leaks" in fields["prompt"]
+        broker.answer(fields, '{"mattered": ["The roof leaks"]}')
+        until(lambda: registry.status()["roundups"]["mattered"] == 1)

@@ -316,3 +316,19 @@ def test_no_event_stops_its_neighbours(lines):
     body = calendar(event("Before", "20260105T130000Z"), odd, event("After", "20260105T130000Z")).encode()
     rows, _ = unroll(calendars_in(body), [], 1767571200, 1767657600, 1)
     assert {"Before", "After"} <= {row["title"] for row in rows}
+
+
+def test_a_reminder_that_waits_in_a_pause_follows_its_meeting(home, bench, file):
+    kept = event("Talk", "20260105T123000Z", "DURATION:PT30M")
+    file.write_text(calendar(kept, event("Call", "20260105T123000Z"), event("Lunch", "20260105T123000Z")))
+    table = 'sources.diary = { type = "calendar", path = "diary.ics" }'
+    home.configure(f'{table}\n[[modules]]\nmodule_id = "aide"\nsources = ["diary"]')
+    running = bench()
+    running.registry.pause()
+    assert running.after("20m") == []
+    file.write_text(calendar(kept, event("Canceled: Call", "20260105T123000Z"), event("Lunch", "20260109T123000Z")))
+    assert running.after("1h") == []
+    running.registry.resume()
+    (wake,) = running.after("1m")
+    assert [(change.title, change.features["stage"]) for change in wake.changes] == [("Talk", "over")]
+    assert "(over)" in wake.question

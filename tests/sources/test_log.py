@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from pulse_actors.content.kinds import kind_of
 from pulse_actors.errors import ConfigError
 from pulse_actors.sources.log import files, reading
 from pulse_actors.sources.log.source import LogSource
@@ -494,7 +495,7 @@ def test_adding_a_path_neither_floods_nor_loses_the_place_in_the_others(home, be
 
 @pytest.mark.parametrize(
     ("template", "ending"),
-    [("", "(30 times). Does it need looking into?"), ('question_template = "Bad?"', "(It happened 30 times.)")],
+    [("", "looking into? (It happened 30 times.)"), ('question_template = "Bad?"', "(It happened 30 times.)")],
 )
 def test_a_kind_that_was_just_reported_waits_and_its_count_is_kept(home, bench, log, template, ending):
     home.configure(config("logs/app.log") + template)
@@ -544,3 +545,23 @@ def test_every_line_arrives_once_although_the_daemon_is_killed(home, daemon, log
     until(lambda: counted() > len(written))
     running.stop()
     assert counted() == len(written) + 1
+
+
+def test_a_full_disk_is_neither_merged_with_a_filling_one_nor_held_by_its_cooldown(home, bench, log):
+    home.configure(config("logs/app.log"))
+    running, titles_woken = bench(), []
+    running.settle()
+    for percent in (81, 82, 100):
+        append(log, f"ERROR disk /var is {percent}% full\n")
+        titles_woken += [change.title for wake in running.after("10s") for change in wake.changes]
+    assert titles_woken == ["ERROR disk /var is 81% full", "ERROR disk /var is 100% full"]
+
+
+def test_the_events_of_one_location_are_one_kind_and_those_of_two_are_not(log, follow):
+    tester, events = follow(), []
+    for number in (7, 123456):
+        long_lines = [f"job {number} {'of many words ' * 20}{end}\n" for end in ("failed", "passed")]
+        append(log, "".join([*long_lines, TRACE, TRACE.replace("ValueError", "OSError"), f"key {number} missed\n"]))
+        events += tester.poll()
+    pairs = {(event.location, kind_of(event, LogSource.traits)) for event in events}
+    assert (len(events), len(pairs), len({kind for _, kind in pairs})) == (10, 5, 5)

@@ -63,7 +63,7 @@ class CalendarSource(SourceActor):
     traits = Traits(
         noun="calendar reminder",
         question=(
-            "The calendar has {title} at {features.start} ({features.stage}). "
+            "The calendar has an event at {features.start} ({features.stage}). "
             "Is there anything to prepare, or anyone to tell?"
         ),
         stateful=True,

@@ -43,7 +43,7 @@ class LogSource(SourceActor):
     # There is no scope, which would lose the place in every file when one path is added. See `_adopt_new_paths`.
     traits = Traits(
         noun="log entry",
-        question="There is a {change}. Does it need looking into?",
+        question="The log {features.log} has a new entry. Does it need looking into?",
         stateful=True,
         counted=True,
         monitor=True,
