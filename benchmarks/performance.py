@@ -19,10 +19,11 @@ from pathlib import Path
 from benchmarks import peers, rig
 from benchmarks.rig import Watcher
 from pulse_actors import PulseClient, plan
-from pulse_actors.learning.labels import record_miss
+from pulse_actors.learning.labels import Syllabus
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.messages import file_event
 from pulse_actors.store import Store
+from pulse_actors.store.labels import Label
 from pulse_actors.store.training import TrainingStore
 
 KINDS = ("pulse", "literal", "bare", "watchfiles")
@@ -103,7 +104,7 @@ def labels() -> None:
 
 def score() -> None:
     """Microseconds a score, with trained weights and a window of 8, encoding included"""
-    from pulse_actors.learning.network import NetworkTrainer
+    from pulse_actors.learning.lstm_training import train_lstm
     from pulse_actors.learning.trainer import Trainer
 
     with rig.workplace() as folder:
@@ -112,11 +113,13 @@ def score() -> None:
     events = [file_event(name, "created", 1000 + n, 1.7e9 + n) for n, name in enumerate(names)]
     windows = [tuple(events[max(end - 7, 0) : end + 1]) for end in range(len(events))]
     training = TrainingStore(None)
+    syllabus, trainer = Syllabus(cluster.name, training), Trainer(cluster, training)
     for number in range(100):
-        record_miss(training, cluster.name, str(number), windows[number], 1.7e9 + number)
-    trainer = Trainer(cluster, training)
-    trainer.catch_up()
-    NetworkTrainer(cluster, training).train(trainer.weights())
+        syllabus.teach(number, windows[number], Label("miss", True, 1.0, 1.7e9 + number))
+    syllabus.save()
+    trainer.learn(Syllabus(cluster.name, training))
+    trainer.save()
+    train_lstm(cluster, training, trainer.weights)
     model, literal = ClusterModel.load(cluster, training), peers.literal_scorer()
     gc.freeze()  # as the daemon does after its imports
     times = defaultdict(list)

@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from pulse_actors import InputError, PulseClient
-from pulse_actors.client.api import access_of
 from pulse_actors.messages import file_event
 from pulse_actors.testing import VirtualClock
-from tests.support import HOMEWORK, JSONL, QUICK, module, until
+from tests.support import HOMEWORK, JSONL, QUICK, access_of, module, until
 
 CALM = '[retina]\ntick = "1h"\n[clusters.academic]\nexplore = 0\n' + HOMEWORK
 

@@ -37,3 +37,4 @@ _BY_LANGUAGE = {
 NEGATIONS = frozenset(("no", "not", "nicht", "ne", "pas", "nao", "non", "niet", "ikke", "inte", "nie", "не"))
 """They name no topic either, but they tell "the backup ran" from "the backup did not run", so a text keeps them."""
 STOP_WORDS = frozenset(word for listed in _BY_LANGUAGE.values() for word in listed.split())
+ENGLISH = frozenset(_BY_LANGUAGE["English"].split())

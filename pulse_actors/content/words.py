@@ -1,16 +1,13 @@
-"""Splits text in any language into words, and says whether two words are forms of the same one.
+"""Splits text in any language into words, and says whether two words are forms of the same one."""
 
-Nothing here knows which language a text is in. The rules are few and light, so that they do little harm in the
-languages that they were not written for.
-"""
-
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from pulse_actors.content.stop_words import STOP_WORDS
+from pulse_actors.content.stop_words import ENGLISH, STOP_WORDS
 
 _CHINESE_KOREAN = "\u3005\u3400-\u9fff\uac00-\ud7a3"
 _KATAKANA = "\u30a1-\u30fa\u30fc"
@@ -20,20 +17,36 @@ _INDIC = "\u0900-\u0963\u0971-\u0dff"  # whose vowel signs are not letters to `r
 _UNSPACED = _CHINESE_KOREAN + _KATAKANA + _HIRAGANA + _THAI_LIKE
 
 _RUN = re.compile(
-    f"((?:[^\\W\\d_{_UNSPACED}]|[{_INDIC}])+)|([{_KATAKANA}]+)|([{_CHINESE_KOREAN}]+)|([{_THAI_LIKE}]+)"
+    f"((?:[^\\W\\d_{_UNSPACED}]|[{_INDIC}\u0300-\u036f])+)|([{_KATAKANA}]+)|([{_CHINESE_KOREAN}]+)|([{_THAI_LIKE}]+)"
     f"|(?<![{_UNSPACED}])([{_HIRAGANA}]+)"  # after a word, hiragana is an ending or a particle
 )
 _ASCII_WORD = re.compile("[a-z]{2,}")
-_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNSPOKEN = re.compile(
+    "[\u00ad\u0591-\u05c7\u064b-\u065f]"
+)  # soft hyphens, and the optional vowels of Hebrew and Arabic
 _CONNECTIVES = re.compile("以及|关于|關於|有关|有關|或者|并且|[的了和与與或]|และ|หรือ|เกี่ยวกับ|ของ|ที่|การ")
 _IDENTIFIER = re.compile(r"\b(?:(?=[a-f]*\d)[0-9a-f]{4,}|[a-z]*(?:\d+[a-z]+){2,}\d*)\b", re.IGNORECASE | re.ASCII)
 _CAMEL_HUMP = re.compile("([a-z])(?=[A-Z][a-z])(?<=[a-z]{2})")
 _DIGIT = re.compile("[0-9]")
-_ENDING = re.compile(
-    "(?<=...)(?:ies|ings?|ed|(?<!s)s|(?<=.....)l[ae]r|[eoa]s|[eaoiy]|(?<=.....)(?:en|[ea]r|ers)"
-    "|ами|ями|ов|ев|ах|ях|ам|ям|ом|ем|ои|ии|ыи|ые|ие|ая|ия|[аеиоуыьюя]|ος|ες|ων|[αηο]|ات|ة|ים|ות|ों|ें)$"  # noqa: RUF001
-)
+_LETTERS = re.compile(f"(?:[^\\W\\d_]|[{_INDIC}\u0300-\u036f])+")
+_HEBREW_PLURAL = re.compile("(?<=...)(?:ים|ות)$")  # Snowball has no stemmer for Hebrew.
 _ARABIC_ARTICLE = re.compile("^[وبف]?ال(?=...)")
+_STEMMER_BY_SCRIPT = {
+    "LATIN": "english",
+    "CYRILLIC": "russian",
+    "GREEK": "greek",
+    "ARABIC": "arabic",
+    "DEVANAGARI": "hindi",
+    "TAMIL": "tamil",
+    "ARMENIAN": "armenian",
+}
+_SCRIPT_BY_STEMMER = {stemmer: script for script, stemmer in _STEMMER_BY_SCRIPT.items()} | {
+    "serbian": "CYRILLIC",
+    "persian": "ARABIC",
+    "nepali": "DEVANAGARI",
+    "yiddish": "HEBREW",
+}
 
 
 class Wording(NamedTuple):
@@ -43,55 +56,103 @@ class Wording(NamedTuple):
     text: list[str]
     spellings: dict[str, str]
     """Each stem in the order of its first appearance, with a word that it came from."""
+    is_english: bool
+    """Whether that is the language that was set, or else that of most of its stop words."""
 
     @classmethod
-    def of(cls, title: str, text: str) -> "Wording":
-        in_title, in_text = words(title), words(text)
-        title_stems, text_stems = list(map(stem, in_title)), list(map(stem, in_text))
-        return cls(title_stems, text_stems, dict(zip(title_stems + text_stems, in_title + in_text, strict=True)))
+    def of(cls, title: str, text: str, language: str | None = None) -> Self:
+        (in_title, stops_in_title), (in_text, stops_in_text) = _split(title), _split(text)
+        title_stems = [stem(word, language) for word in in_title]
+        text_stems = [stem(word, language) for word in in_text]
+        spellings = dict(zip(title_stems + text_stems, in_title + in_text, strict=True))
+        stops = stops_in_title + stops_in_text
+        mostly_english = 2 * sum(word in ENGLISH for word in stops) > len(stops)
+        return cls(title_stems, text_stems, spellings, language == "english" if language else mostly_english)
 
 
 def words(text: str) -> list[str]:
-    """The words of a text in order, in lower case and without accents, numbers, ids or stop words.
+    """The words of a text in order, in lower case and without numbers, ids or stop words.
 
     A script that has no spaces gives overlapping pieces instead: two characters of Chinese, or four of Thai.
     """
-    text = _CAMEL_HUMP.sub(r"\1 ", _IDENTIFIER.sub(" ", text) if _DIGIT.search(text) else text)
-    if text.isascii():
-        return [word for word in _ASCII_WORD.findall(text.lower()) if word not in STOP_WORDS]
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", _CONNECTIVES.sub(" ", text)).casefold())
-    found = []
-    for spaced, katakana, chinese, thai, hiragana in _RUN.findall(unicodedata.normalize("NFC", plain)):
-        if chinese or thai:
-            run, size = (chinese, 2) if chinese else (thai, 4)
-            found += [run[start : start + size] for start in range(max(len(run) - size, 0) + 1)]
-        elif len(word := spaced or katakana or hiragana) > 1 and word not in STOP_WORDS:
-            found.append(word)
-    return found
+    return _split(text)[0]
+
+
+@lru_cache(maxsize=8192)
+def stem(word: str, language: str | None = None) -> str:
+    """The word without its ending and accents. If it isn't in the script of `language`, its script picks a stemmer."""
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    if not language or _SCRIPT_BY_STEMMER.get(language, "LATIN") != script:
+        language = _STEMMER_BY_SCRIPT.get(script)
+    if not language:
+        return _HEBREW_PLURAL.sub("", word)
+    import snowballstemmer
+
+    if language == "english" and not word.isascii():
+        word = _plain(word).removesuffix("s")  # The stemmer would keep the s of "reçus", as it does that of "focus".
+    stemmer = snowballstemmer.stemmer(language)  # A stemmer keeps state, so threads can't share one.
+    return _plain(stemmer.stemWord(word) or word)
+
+
+def resembles(found: str, wanted: str) -> bool:
+    """Whether a word looks like another with a different ending, or is a compound that holds it.
+
+    This serves languages whose stemmer isn't in use, and compounds, which no stemmer takes apart. Only a long word is
+    looked for inside others, so "Stromrechnung" has "Rechnungen" but "Transport" has no "Sport".
+    """
+    found, wanted = _plain(found), _plain(wanted)
+    if wanted >= "\u3005":  # Chinese, Japanese and Korean
+        return wanted in found
+    if len(wanted) >= 7 and wanted[: max(7, len(wanted) - 3)] in found:
+        return True
+    shared, shorter = len(os.path.commonprefix((found, wanted))), min(len(found), len(wanted))
+    return shared == shorter == 5 or shared >= max(6, shorter - 3)
 
 
 def spans_of(text: str, wanted: Iterable[str], language: str | None = None) -> list[tuple[int, int]]:
     """Where the text has a form of one of these words, as the start and end of each."""
-    stems = {stem(word) for each in wanted for word in words(each)}
-    return [run.span() for run in re.finditer(r"[^\W\d_]+", text) if stems.intersection(map(stem, words(run[0])))]
+    stems = {stem(word, language) for each in wanted for word in words(each)}
+    spans = []
+    for run in _LETTERS.finditer(text):
+        for word in dict.fromkeys(words(run[0])):
+            if stem(word, language) not in stems:
+                continue
+            part = re.search(re.escape(word), run[0], re.IGNORECASE)
+            spans.append((run.start() + part.start(), run.start() + part.end()) if part else run.span())
+    return _joined(spans)
 
 
-@lru_cache(maxsize=4096)
-def stem(word: str) -> str:
-    """The word without a common ending, so that "invoice", "invoices" and "invoicing" are the same."""
-    word = word if word.isascii() else _ARABIC_ARTICLE.sub("", word)
-    if ending := _ENDING.search(word, max(len(word) - 4, 0)):
-        word = word[: ending.start()]
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] in "bdgmnprt" else word
+def _joined(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
 
 
-def is_form_of(found: str, wanted: str) -> bool:
-    """Whether one stem stands for another: as itself, with a longer or shorter ending, or inside a compound.
+def _split(text: str) -> tuple[list[str], list[str]]:
+    """The words that say something, and the stop words."""
+    text = _CAMEL_HUMP.sub(r"\1 ", _IDENTIFIER.sub(" ", text) if _DIGIT.search(text) else text)
+    if text.isascii():
+        found = _ASCII_WORD.findall(text.lower())
+        return [word for word in found if word not in STOP_WORDS], [word for word in found if word in STOP_WORDS]
+    text = unicodedata.normalize("NFKC", _UNSPOKEN.sub("", _CONNECTIVES.sub(" ", text))).casefold()
+    kept, stops = [], []
+    for spaced, katakana, chinese, thai, hiragana in _RUN.findall(text):
+        if chinese or thai:
+            run, size = (chinese, 2) if chinese else (thai, 4)
+            kept += [run[start : start + size] for start in range(max(len(run) - size, 0) + 1)]
+        elif (plain := _plain(word := spaced or katakana or hiragana)) in STOP_WORDS:
+            stops.append(plain)
+        elif len(plain) > 1:
+            kept.append(_ARABIC_ARTICLE.sub("", word))
+    return kept, stops
 
-    Only a long stem is looked for inside others, so "Stromrechnung" has "Rechnung" but "report" has no "port".
-    """
-    if len(wanted) >= 7 or wanted >= "\u3005":
-        return wanted in found or (len(found) >= max(6, len(wanted) - 3) and wanted.startswith(found))
-    if len(wanted) >= 5:
-        return found.startswith(wanted) or (len(found) >= 5 and wanted.startswith(found))
-    return found == wanted
+
+def _plain(word: str) -> str:
+    """Without accents."""
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))

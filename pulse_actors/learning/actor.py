@@ -3,22 +3,16 @@
 import threading
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
 
 from pulse_actors.actors import Actor
 from pulse_actors.errors import StoreError
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.learning.due import last_to_learn
-from pulse_actors.learning.labels import LabelRecorder
+from pulse_actors.learning.due import is_behind, is_lstm_due
+from pulse_actors.learning.labels import REQUESTS, Syllabus, Syllabuses
 from pulse_actors.limbic.actor import Learned
-from pulse_actors.limbic.model import ClusterModel
-from pulse_actors.messages import SignalEvent
 from pulse_actors.store import Store
-from pulse_actors.store.marks import Request
 from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import describe
-
-_REQUESTS = ("labels", "wake_again", "verdict", "clear", "missed", "clear_missed", "reset")
 
 
 @dataclass(frozen=True)
@@ -35,67 +29,48 @@ class LearningActor(Actor):
 
     def on_begin(self, spec: LearningSpec) -> None:
         self._spec = spec
-        self._recorder = LabelRecorder(spec.store, spec.training, spec.clusters)
-        self._clusters = {cluster.name: cluster for cluster in spec.clusters}
-        self._may_be_behind = True
+        self._has_begun = False
         self.actor_context.slot.post(None)
 
     def on_mail(self, message: object) -> None:
         try:
-            self._record_requests()
-            if self._may_be_behind:
-                self._may_be_behind = False
-                for cluster in self._spec.clusters:
-                    self._learn(cluster)
+            taught = self._carry_out_requests()
+            for cluster in self._spec.clusters:
+                if cluster.name in taught or not self._has_begun:
+                    self._learn(cluster, was_taught=cluster.name in taught)
+            self._has_begun = True
         finally:
             if not self.actor_context.stopping.is_set():
                 self._spec.caught_up.set()  # Even after a failure, since changes must not wait for good.
 
-    def _record_requests(self) -> None:
-        requests, context = self._spec.store.requests, self.actor_context
-        while not context.stopping.is_set() and (waiting := requests.oldest(*_REQUESTS)):
-            self._may_be_behind = True
-            for request in takewhile(lambda _: not context.stopping.is_set(), waiting):
-                with context.isolated(f"a {request.kind} request", partial(requests.set_aside, request)):
-                    self._record(request)
-                    requests.done(request)
+    def _carry_out_requests(self) -> set[str]:
+        """Returns the names of the clusters that they spoke of."""
+        spec, context = self._spec, self.actor_context
+        taught: set[str] = set()
+        while not context.stopping.is_set() and (waiting := spec.store.requests.oldest(*REQUESTS)):
+            syllabuses, done = Syllabuses(spec.clusters, spec.store, spec.training), []
+            for request in waiting:
+                with context.isolated(f"a {request.kind} request", partial(spec.store.requests.set_aside, request)):
+                    syllabuses.carry_out(request)
+                    done.append(request)
+            syllabuses.save(done)
+            taught.update(syllabus.name for syllabus in syllabuses)
+        return taught
 
-    def _record(self, request: Request) -> None:
-        body, training = request.body, self._spec.training
-        if request.kind == "labels":
-            self._recorder.mirror(body["keys"])
-            for name in {name for _, name in body["keys"]}:
-                self.actor_context.emit(Learned(name))
-        elif request.kind == "wake_again":
-            for name in self._clusters.keys() & {body["cluster"]}:
-                training.remove(name, ClusterModel.load(self._clusters[name], training).complaints_about(body["held"]))
-                self.actor_context.emit(Learned(name))
-        elif request.kind == "verdict":
-            self._recorder.label(request.at, **body)
-        elif request.kind == "clear":
-            if cluster := self._recorder.clear(**body):
-                self.actor_context.emit(Learned(cluster))  # If that was its only label, its weights are gone.
-        elif request.kind == "clear_missed":
-            for name in self._recorder.clear_missed(**body):
-                self.actor_context.emit(Learned(name))
-        elif request.kind == "missed":
-            for name in self._clusters.keys() & body["clusters"] if "held_back_as" in body else ():
-                model = ClusterModel.load(self._clusters[name], training)
-                training.remove(name, model.complaints_about(body["held_back_as"]))
-            self._recorder.missed(request.at, SignalEvent(**body["event"]), body["event_id"], body["clusters"])
-        else:
-            training.reset(body["cluster"])
-            self.actor_context.emit(Learned(body["cluster"]))
-
-    def _learn(self, cluster: Cluster) -> None:
-        context = self.actor_context
+    def _learn(self, cluster: Cluster, *, was_taught: bool) -> None:
+        context, training = self.actor_context, self._spec.training
         try:
-            if last_to_learn(cluster, self._spec.training):
+            if is_behind(cluster, training):
                 from pulse_actors.learning.trainer import Trainer
 
-                Trainer(cluster, self._spec.training).catch_up(context.stopping.is_set)
-                context.emit(Learned(cluster.name))
+                trainer = Trainer(cluster, training)
+                if not trainer.learn(Syllabus(cluster.name, training), should_stop=context.stopping.is_set):
+                    return
+                trainer.save()
                 context.health.forget("learning", cluster.name)
+            elif not was_taught:  # A reset leaves nothing to fit, but the model must still be read again.
+                return
+            context.emit(Learned(cluster.name, is_lstm_due(cluster, training)))
         except StoreError:
             raise
         except Exception as error:  # One cluster's fault must not keep the others from learning.

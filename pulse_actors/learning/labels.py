@@ -1,130 +1,130 @@
-"""Turns a label on a wake, or a reported miss, into training examples."""
+"""Carries out the requests in state.db on a cluster's examples, first in memory and then, if asked, on disk."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.messages import SignalEvent, Window
+from pulse_actors.limbic import settings
+from pulse_actors.messages import Window
 from pulse_actors.store import Store
-from pulse_actors.store.training import MISSED, Example, TrainingStore
+from pulse_actors.store.labels import GIVERS, Label
+from pulse_actors.store.marks import Request
+from pulse_actors.store.training import Example, Labelled, TrainingStore
 
-SAMPLE = 8
-"""The most changes of one wake that become examples."""
-NAMED_WEIGHT = 3.0
-"""What a label weighs at most, however many locations it names."""
-
-
-class Scored(NamedTuple):
-    """One change of a wake."""
-
-    event_id: int
-    location: str
-    score: float
+REQUESTS = ("labels", "wake_again", "reset")
 
 
-class LabelRecorder:
-    """Finds the changes of a label in state.db, and stores them as examples. Repeating a call changes nothing."""
+class Syllabus:
+    """What one cluster is to have learned. Carrying out a request twice is the same as once."""
 
-    def __init__(self, store: Store, training: TrainingStore, clusters: Sequence[Cluster]) -> None:
+    def __init__(self, name: str, training: TrainingStore) -> None:
+        self.name, self._training = name, training
+        self.labels = training.labels(name)
+        """By the ids of their examples. Those that aren't stored yet have negative ids."""
+        self.new_windows: dict[int, Window] = {}
+        self.woken = training.woken_kinds(name)
+        self.was_reset = False
+        self._removed: list[int] = []
+        self._last_new = 0
+        self._by_moment: dict[int, list[int]] = defaultdict(list)
+        for number, labelled in self.labels.items():
+            self._by_moment[round(labelled.timestamp)].append(number)
+
+    def teach(self, event_id: int, window: Window, label: Label | None) -> None:
+        """From now on, this is the only label on the window's last event. With None there is none."""
+        event = window[-1]
+        known = [number for number in self._by_moment[round(event.timestamp)] if self._is_on(number, event_id, window)]
+        if [self.labels[number].label for number in known] == [label]:
+            return
+        for number in known:
+            self._remove(number)
+        if label and label.share:
+            number = self._last_new = self._last_new - 1
+            self.labels[number] = Labelled(event_id, event.source, event.location, event.timestamp, label)
+            self.new_windows[number] = window
+            self._by_moment[round(event.timestamp)].append(number)
+
+    def reset(self) -> None:
+        self.labels, self.new_windows, self.woken, self.was_reset = {}, {}, {}, True
+
+    def trim(self) -> None:
+        """Forget the oldest label of the most numerous sort, until the rest fit in the memory.
+
+        So useless lines don't push out the few useful ones, nor the agent's labels the user's, nor one source another.
+        """
+        if len(self.labels) <= settings.MEMORY:
+            return
+        pools: dict[tuple[str, bool, bool], list[tuple[float, float, int]]] = defaultdict(list)
+        for number, (_, source, _, timestamp, label) in self.labels.items():
+            pools[source, label.useful, GIVERS[label.basis] == "user"].append((label.at, timestamp, number))
+        for pool in pools.values():
+            heapq.heapify(pool)
+        while len(self.labels) > settings.MEMORY:
+            self._remove(heapq.heappop(max(pools.values(), key=len))[-1])
+
+    def save(self) -> None:
+        self.trim()
+        added = [Example(self.labels[number], window) for number, window in self.new_windows.items()]
+        with self._training.transaction(durable=True):
+            if self.was_reset:
+                self._training.reset(self.name)
+            if self._removed or added or self.woken != self._training.woken_kinds(self.name):
+                self._training.revise(self.name, self._removed, added)
+                self._training.set_woken_kinds(self.name, self.woken)
+
+    def _is_on(self, number: int, event_id: int, window: Window) -> bool:
+        """An id alone would not do, since ids come round again in a fresh state.db. A folder may have been renamed."""
+        if not (labelled := self.labels.get(number)) or labelled.event_id not in (event_id, None):
+            return False
+        same_name = labelled.location.rpartition("/")[2] == window[-1].location.rpartition("/")[2]
+        return same_name and abs(labelled.timestamp - window[-1].timestamp) < 0.001
+
+    def _remove(self, number: int) -> None:
+        del self.labels[number]
+        if self.new_windows.pop(number, None) is None:
+            self._removed.append(number)
+
+
+class Syllabuses:
+    """Those of the clusters that some requests speak of. One that the config no longer has still gets its labels."""
+
+    def __init__(self, clusters: Sequence[Cluster], store: Store, training: TrainingStore) -> None:
         self._store, self._training = store, training
         self._clusters = {cluster.name: cluster for cluster in clusters}
+        self._by_name: dict[str, Syllabus] = {}
 
-    def mirror(self, keys: Sequence[tuple[int, str]]) -> None:
-        """Make the examples of these changes say what their standing labels say."""
-        for event_id, cluster in keys:
-            if not (window := self._window_of(cluster, event_id)):
-                continue
-            key = f"{event_id}@{window[-1].timestamp}"
-            if earlier := self._training.explicit_examples(cluster, key):
-                self._training.remove(cluster, earlier.values())
-            if label := self._store.labels.standing(event_id, cluster):
-                self._training.add(
-                    cluster, [Example(key, key, window, label.useful, "explicit", label.share, label.at)]
-                )
+    def __getitem__(self, name: str) -> Syllabus:
+        if name not in self._by_name:
+            self._by_name[name] = Syllabus(name, self._training)
+        return self._by_name[name]
 
-    def label(self, now: float, wake: str, useful: bool, explicit: bool, named: Sequence[str]) -> None:
-        found = self._store.outbox.find(wake)
-        if found and (cluster := found.cluster):
-            changes = [Scored(m.event, m.location, m.score) for m in self._store.outbox.members(found.seq)]
-            record_label(
-                *(self._training, cluster, wake, changes),
-                useful=useful,
-                explicit=explicit,
-                named=named,
-                now=now,
-                window_of=partial(self._window_of, cluster),
-            )
+    def __iter__(self) -> Iterator[Syllabus]:
+        return iter(self._by_name.values())
 
-    def clear(self, wake: str, named: Sequence[str]) -> str | None:
-        """Take back the user's feedback on these locations, or on all. Returns the cluster if that changed anything."""
-        found = self._store.outbox.find(wake)
-        if not (found and found.cluster):
-            return None
-        examples = self._training.explicit_examples(found.cluster, wake)
-        events = {str(m.event) for m in self._store.outbox.members(found.seq) if not named or m.location in named}
-        self._training.remove(found.cluster, ids := [examples[event] for event in events & examples.keys()])
-        return found.cluster if ids else None
+    def carry_out(self, request: Request) -> None:
+        body = request.body
+        if request.kind == "labels":
+            self._mirror(body["keys"])
+        elif request.kind == "reset":
+            self[body["cluster"]].reset()
+        elif body["undo"]:
+            self[body["cluster"]].woken.pop(body["held"], None)
+        else:
+            self[body["cluster"]].woken[body["held"]] = request.at
 
-    def missed(self, now: float, event: SignalEvent, event_id: int | None, clusters: Sequence[str]) -> None:
-        key = _key_of_miss(event.location, event.timestamp)
-        for cluster in clusters:
-            record_miss(self._training, cluster, key, self._window(cluster, event, event_id), now)
+    def save(self, done: Iterable[Request]) -> None:
+        """If the process dies in between, the requests are carried out again."""
+        for syllabus in self:
+            syllabus.save()
+        with self._store.transaction():
+            for request in done:
+                self._store.requests.done(request)
 
-    def clear_missed(self, location: str, timestamp: float) -> list[str]:
-        """Take back a reported miss. Returns the clusters that had it."""
-        key, changed = _key_of_miss(location, timestamp), []
-        for cluster in self._clusters:
-            if number := self._training.explicit_examples(cluster, MISSED).get(key):
-                self._training.remove(cluster, [number])
-                changed.append(cluster)
-        return changed
-
-    def _window_of(self, cluster: str, event_id: int) -> Window:
-        event = self._store.journal.event(event_id)
-        return self._window(cluster, event, event_id) if event else ()
-
-    def _window(self, cluster: str, event: SignalEvent, event_id: int | None) -> Window:
-        size = (self._clusters.get(cluster) or Cluster(name=cluster, modules=())).window_for(event)
-        return self._store.journal.window(cluster, size, event, event_id)
-
-
-def _key_of_miss(location: str, timestamp: float) -> str:
-    return f"{location}@{timestamp}"  # An id would come round again in a fresh state.db.
-
-
-def record_label(
-    training: TrainingStore,
-    cluster_name: str,
-    wake_id: str,
-    changes: Sequence[Scored],
-    *,
-    useful: bool,
-    explicit: bool,
-    named: Sequence[str],
-    now: float,
-    window_of: Callable[[int], Window],
-) -> None:
-    """A label goes to the locations that it names.
-
-    With none named, a negative is shared among the changes and a positive goes to the one that scored highest.
-    """
-    wanted = set(named)
-    ranked = sorted(
-        (change for change in changes if not wanted or change.location in wanted),
-        key=lambda change: (-change.score, change.event_id),
-    )
-    size = min(len(ranked), SAMPLE if wanted or not useful else 1)
-    kept = [ranked[step * len(ranked) // size] for step in range(size)]
-    windows = {change.event_id: window for change in kept if (window := window_of(change.event_id))}
-    total = min(len(wanted), len(windows), NAMED_WEIGHT) if wanted else 1.0
-    examples = [
-        Example(wake_id, str(number), window, useful, "explicit" if explicit else "implicit", total / len(windows), now)
-        for number, window in windows.items()
-    ]
-    training.add(cluster_name, examples, whole_wake=not wanted)
-
-
-def record_miss(training: TrainingStore, cluster_name: str, event_key: str, window: Window, now: float) -> None:
-    """The last event of `window` should have woken the agent. Reporting it again changes nothing."""
-    training.add(cluster_name, [Example(MISSED, event_key, window, True, "missed", 1.0, now)])
+    def _mirror(self, keys: Iterable[tuple[int, str]]) -> None:
+        journal = self._store.journal
+        for event_id, name in keys:
+            if event := journal.event(event_id):
+                cluster = self._clusters.get(name) or Cluster(name=name, modules=())
+                window = journal.window(name, cluster.window_for(event), event, event_id)
+                self[name].teach(event_id, window, self._store.labels.standing(event_id, name))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.learning.due import has_torch, is_lstm_due
-from pulse_actors.learning.labels import LabelRecorder
+from pulse_actors.learning.due import has_torch, is_behind, is_lstm_due
+from pulse_actors.learning.labels import REQUESTS, Syllabus, Syllabuses
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.store import Store
@@ -12,40 +12,53 @@ from pulse_actors.store.training import TrainingStore
 
 
 class Learner:
-    """Does the work of the learning actor and of the LSTM's process in the caller's thread, on throwaway stores."""
+    """Does the work of the learning actor and of the LSTM's process in the caller's thread.
 
-    def __init__(self, clusters: Sequence[Cluster], store: Store, training: TrainingStore) -> None:
-        self._store, self._training = store, training
-        self._recorder = LabelRecorder(store, training, clusters)
-        self._trainers = {cluster.name: Trainer(cluster, training, only_reader=True) for cluster in clusters}
+    It is for throwaway stores, and keeps the weights to itself unless it is to `save_weights`.
+    """
+
+    def __init__(
+        self, clusters: Sequence[Cluster], store: Store, training: TrainingStore, *, save_weights: bool = False
+    ) -> None:
+        self._clusters, self._store, self._training, self._save_weights = clusters, store, training, save_weights
+        self._trainers = {cluster.name: Trainer(cluster, training) for cluster in clusters}
         self._models = {cluster.name: ClusterModel.load(cluster, training) for cluster in clusters}
 
     def catch_up(self) -> None:
-        """Learn all the labels that wait."""
-        while waiting := self._store.requests.oldest("labels"):
+        """Learn all the labels that wait, with one fit for each cluster."""
+        while waiting := self._store.requests.oldest(*REQUESTS):
+            syllabuses = Syllabuses(self._clusters, self._store, self._training)
             for request in waiting:
-                self._recorder.mirror(request.body["keys"])
-                self._store.requests.done(request)
-        for name, trainer in self._trainers.items():
-            if not trainer.catch_up():
-                continue
-            if is_lstm_due(trainer.cluster, self._training) and has_torch() and (weights := trainer.weights()):
-                from pulse_actors.learning.network import NetworkTrainer
-
-                NetworkTrainer(trainer.cluster, self._training).train(weights)
-            self._models[name] = trainer.model()
+                syllabuses.carry_out(request)
+            syllabuses.save(waiting)
+        for cluster in self._clusters:
+            if is_behind(cluster, self._training):
+                self._learn(cluster)
 
     def model(self, cluster: str) -> ClusterModel:
         return self._models[cluster]
 
+    def _learn(self, cluster: Cluster) -> None:
+        trainer = self._trainers[cluster.name]
+        trainer.learn(Syllabus(cluster.name, self._training), quickly=True)
+        trainer.save(with_weights=self._save_weights)
+        if trainer.weights and is_lstm_due(cluster, self._training) and has_torch():
+            from pulse_actors.learning.lstm_training import train_lstm
+
+            train_lstm(cluster, self._training, trainer.weights)
+        self._models[cluster.name] = trainer.model()
+
 
 def model_after_labels(cluster: Cluster, store: Store, training: TrainingStore) -> ClusterModel:
     """The model as it will be once the waiting labels are learned. It writes nothing, so any process may ask."""
-    waiting = store.requests.oldest("labels")
-    scratch = TrainingStore(None)
-    scratch.add(cluster.name, [example for _, example in training.examples(cluster.name)])
+    waiting = store.requests.oldest(*REQUESTS)
+    if not (waiting or is_behind(cluster, training)):
+        return ClusterModel.load(cluster, training)
+    syllabuses = Syllabuses([cluster], store, training)
     for request in waiting:
-        LabelRecorder(store, scratch, [cluster]).mirror(request.body["keys"])
-    trainer = Trainer(cluster, scratch)
-    trainer.catch_up()
+        syllabuses.carry_out(request)
+    syllabus = syllabuses[cluster.name]
+    syllabus.trim()
+    trainer = Trainer(cluster, training)
+    trainer.learn(syllabus)
     return trainer.model()

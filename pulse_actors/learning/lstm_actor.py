@@ -1,20 +1,22 @@
 """Runs the process that trains the LSTMs, which keeps torch out of the daemon."""
 
-import json
 import logging
-import os
-import sys
 import threading
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.backoff import backoff
+from pulse_actors.content.child import Child
+from pulse_actors.errors import PulseError
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.learning.due import NO_TORCH, has_torch, is_lstm_due
 from pulse_actors.limbic.actor import Learned
+from pulse_actors.limbic.encoding import encoding_of
 from pulse_actors.store.training import TrainingStore
-from pulse_actors.transport import process
+from pulse_actors.text import describe
 
 log = logging.getLogger(__name__)
 
@@ -59,20 +61,13 @@ class LstmActor(Actor):
 
     def _train(self, clusters: list[Cluster]) -> str | None:
         """Returns what went wrong, if anything did. The child saves in one statement, so it can be killed any time."""
-        folders = [folder for folder in sys.path if os.path.isabs(folder) and folder != os.getcwd()]
-        search_path = os.pathsep.join([*folders, str(Path(__file__).parents[2])])
+        tables = [cluster.model_dump(mode="json") for cluster in clusters]
         try:
-            finished = process.run(
-                [sys.executable, "-P", "-m", "pulse_actors.learning.worker", str(self._spec.path)],
-                timeout=TIMEOUT,
-                stdin=json.dumps([cluster.model_dump(mode="json") for cluster in clusters]).encode(),
-                env=os.environ | {"PYTHONPATH": search_path, "OMP_NUM_THREADS": "1"},
-                abort=self.actor_context.stopping,
-            )
-        except process.ProcessError as error:
+            with Child(self.actor_context.stopping, None, work="training the LSTM", error=PulseError) as child:
+                child.call(train, str(self._spec.path), tables, timeout=TIMEOUT)
+        except PulseError as error:
             return str(error)
-        last_words = finished.stderr.strip().splitlines()[-1:]
-        return None if finished.ok else ": ".join([f"the process that trains the LSTM {finished.summary}", *last_words])
+        return None
 
     def _done(self, clusters: list[Cluster], problem: str | None) -> None:
         context = self.actor_context
@@ -92,3 +87,17 @@ class LstmActor(Actor):
     def _try_again(self) -> None:
         self._backing_off = False
         self.on_mail(None)
+
+
+def train(path: str, clusters: list[dict[str, Any]]) -> None:
+    """This runs in the child process."""
+    try:
+        from pulse_actors.learning.lstm_training import train_lstm
+        from pulse_actors.limbic.weights import Weights
+
+        with closing(TrainingStore(Path(path))) as training:
+            for cluster in map(Cluster.model_validate, clusters):
+                if stored := training.weights(cluster.name, encoding_of(cluster)):
+                    train_lstm(cluster, training, Weights.from_bytes(stored))
+    except Exception as error:
+        raise PulseError(f"training the LSTM failed: {describe(error)}") from error

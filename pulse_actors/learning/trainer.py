@@ -1,115 +1,109 @@
-"""Brings a cluster's stored weights up to date with its stored labels."""
+"""Fits a cluster's weights to its labels."""
 
-import hashlib
 from array import array
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 
 import numpy as np
-from safetensors.numpy import load, save
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.learning.due import last_to_learn
-from pulse_actors.learning.stepper import Learner
-from pulse_actors.limbic.cues import Facts
-from pulse_actors.limbic.model import ClusterModel
-from pulse_actors.limbic.reading import Reader
-from pulse_actors.limbic.sequence import Lstm, encode_window
-from pulse_actors.limbic.weights import LSTM_ENCODING, Weights, encoding_of
-from pulse_actors.store.training import MISSED, Derived, Example, Progress, TrainingStore
+from pulse_actors.learning.fit import fit
+from pulse_actors.learning.labels import Syllabus
+from pulse_actors.limbic.encoding import LSTM_ENCODING, config_of, encoding_of
+from pulse_actors.limbic.features import Description, describe, name_in
+from pulse_actors.limbic.lstm import Lstm
+from pulse_actors.limbic.memory import Memory
+from pulse_actors.limbic.model import ClusterModel, load_lstm
+from pulse_actors.limbic.prior import Appraiser
+from pulse_actors.limbic.weights import Weights
+from pulse_actors.messages import Window
+from pulse_actors.store.labels import Label
+from pulse_actors.store.training import Derived, TrainingStore, Version
 
-RELEARNED = 150
-"""When a label is taken back, up to this many examples are learned again from the start, which leaves no trace of it.
-More would take seconds, so then its examples are only dropped, and the weights fitted to the others."""
+_PAGE = 200
+"""How many examples are described at a time."""
 
 
 class Trainer:
-    """What it keeps between calls is only a cache: a new one reaches the same weights from the store.
+    """Examples that the last weights were fitted to are not read or described again, unless the config has changed."""
 
-    Where it is the `only_reader` of a throwaway store, it saves its progress but spares itself saving the weights.
-    """
+    def __init__(self, cluster: Cluster, training: TrainingStore) -> None:
+        self.cluster, self._training = cluster, training
+        self._appraiser = Appraiser(cluster)
+        self._encoding, self._config = encoding_of(cluster), config_of(cluster)
+        self._derived: dict[int, Derived] = {}
+        self._woken: dict[str, float] = {}
+        self.weights: Weights | None = None
+        version = training.version(cluster.name)
+        self._through = version.through if version else 0
+        is_current = version and version.config == self._config
+        if is_current and (stored := training.weights(cluster.name, self._encoding)):
+            self.weights = Weights.from_bytes(stored)
 
-    def __init__(self, cluster: Cluster, training: TrainingStore, *, only_reader: bool = False) -> None:
-        self.cluster, self._training, self._only_reader = cluster, training, only_reader
-        self._encoding, self._reader = encoding_of(cluster), Reader(cluster)
-        self._config = hashlib.sha256(ascii(cluster.model_dump()).encode()).digest()
-        self._cached: tuple[Progress, Learner] | None = None
+    def learn(self, syllabus: Syllabus, *, quickly: bool = False, should_stop: Callable[[], bool] = bool) -> bool:
+        """One fit. Returns False if it was stopped.
 
-    def catch_up(self, should_stop: Callable[[], bool] = lambda: False) -> int:
-        """Learn each label that waits, with one step, and save. Returns how many there were.
-
-        If a label is overridden or the cluster is reset meanwhile, the work is dropped and done again.
+        `quickly` starts from the last weights, which changes the result only within the fit's tolerance.
         """
-        name, training = self.cluster.name, self._training
-        while True:
-            start = training.progress(name, self._encoding)
-            if not (last := last_to_learn(self.cluster, training)):
-                return 0
-            derived: dict[int, Derived] = {}
-            if not (learner := self._learner_at(start, derived)):
-                continue
-            labels, waiting = 0, self._completed(training.examples(name, learner.last_id, last), derived)
-            for _, group in groupby(waiting, lambda pair: _label_of(pair[1])):
-                if should_stop():
-                    return 0
-                learner.learn(dict(group))
-                labels += 1
-            config = {"config": np.frombuffer(self._config, np.uint8)}
-            weights = b"" if self._only_reader or not learner.last_id else save(learner.weights() | config)
-            if training.save(name, self._encoding, weights, start, last, derived):
-                self._cached = start._replace(through=last), learner
-                return labels
+        labels = {number: labelled.label for number, labelled in syllabus.labels.items()}
+        if not self.cluster.learn:
+            labels = {number: label for number, label in labels.items() if 0 < number <= self._through}
+        memory = self.weights.memory if self.weights else Memory()
+        memory = memory.only(np.isin(memory.labels["id"], list(labels)))
+        known = set(memory.labels["id"].tolist())
+        examples = self._examples([number for number in labels if number not in known], syllabus)
+        while page := list(islice(examples, _PAGE)):
+            if should_stop():
+                return False
+            memory = self._with_more(memory, page, labels)
+        self.weights = fit(memory, self.weights if quickly else None) if len(memory.labels) else None
+        self._woken = {kind: at for kind, at in syllabus.woken.items() if not self._was_rated_since(memory, kind, at)}
+        self._through = max([self._through, *labels])
+        return True
 
-    def weights(self) -> Weights | None:
-        """Those that are stored now."""
-        if self._cached and self._cached[0] == self._training.progress(self.cluster.name, self._encoding):
-            return self._cached[1].weights()
-        stored = self._training.weights(self.cluster.name, self._encoding)
-        return load(stored) if stored else None
+    def save(self, *, with_weights: bool = True) -> None:
+        """Only for a syllabus that has been saved, by the one thread that changes the examples."""
+        name, training = self.cluster.name, self._training
+        # A cluster that doesn't learn is left behind, so that it catches up when it does again.
+        revision = training.revision(name) if self.cluster.learn else -1
+        weights = self.weights.to_bytes() if self.weights and with_weights else b""
+        with training.transaction():
+            training.save(name, Version(self._encoding, self._config, revision, self._through), weights, self._derived)
+            training.set_woken_kinds(name, self._woken)
+        self._derived = {}
 
     def model(self) -> ClusterModel:
-        network = self._training.network(self.cluster.name, LSTM_ENCODING)
-        return ClusterModel(self.cluster, self._training, self.weights(), load(network.weights) if network else None)
+        return ClusterModel(self.cluster, self.weights, load_lstm(self.cluster, self._training), self._woken)
 
-    def _learner_at(self, start: Progress, derived: dict[int, Derived]) -> Learner | None:
-        """None if the store has moved on from `start`."""
-        cached, self._cached = self._cached, None
-        if cached and cached[0] == start:
-            return cached[1]
-        name, training, learner = self.cluster.name, self._training, Learner(self.cluster, self._reader)
-        stored = training.weights(name, self._encoding)
-        weights, ids = load(stored) if stored else None, training.example_ids(name)
-        if weights and (start.through or len(ids.intersection(weights["example_ids"].tolist())) > RELEARNED):
-            learner.restore(weights)
-            if not start.through:
-                learner.keep_only(ids)
-            if weights["config"].tobytes() != self._config:
-                learner.reread(self._completed(training.examples(name, 0, learner.last_id), derived))
-        return learner if training.progress(name, self._encoding) == start else None
+    def _examples(self, ids: list[int], syllabus: Syllabus) -> Iterator[tuple[int, Window, Derived]]:
+        yield from self._training.windows(number for number in ids if number > 0)
+        yield from ((number, syllabus.new_windows[number], Derived()) for number in ids if number < 0)
 
-    def _completed(
-        self, examples: Iterable[tuple[int, Example]], changed: dict[int, Derived]
-    ) -> Iterator[tuple[int, Example]]:
-        """The examples with the LSTM's output and the encoder's vector. What had to be worked out goes in `changed`."""
+    def _with_more(
+        self, memory: Memory, page: list[tuple[int, Window, Derived]], labels: Mapping[int, Label]
+    ) -> Memory:
         network = self._training.network(self.cluster.name, LSTM_ENCODING)
-        lstm = Lstm(load(network.weights)) if network else None
-        for number, example in examples:
-            output, encoder, vector = example.derived
+        lstm = Lstm(self.cluster, network.weights) if network else None
+        unread = {n: window[-1] for n, window, derived in page if derived.encoder != self.cluster.encoder}
+        fresh = dict(zip(unread, self._appraiser.vectors(list(unread.values())), strict=True))
+        described: list[Description] = []
+        outputs: list[float] = []
+        for number, window, derived in page:
+            vector = fresh[number] if number in fresh else derived.vector and array("f", derived.vector)
+            appraisal = self._appraiser.appraise(window[-1], vector or None)
+            described.append(describe(window, appraisal, vector or None, self.cluster))
+            # The LSTM's weight is fitted to what it said before it saw the label, so it counts only if it foresees.
+            output = derived.lstm_output
             if output is None:
-                output = self._lstm_output(lstm, example) if lstm and network and number > network.through else 0.0
-            if encoder != self.cluster.encoder or not vector:
-                (found,) = self._reader.vectors(example.window[-1:])
-                encoder, vector = (self.cluster.encoder, array("f", found).tobytes()) if found else (None, None)
-            if (derived := Derived(output, encoder, vector)) != example.derived:
-                changed[number] = derived
-            yield number, replace(example, derived=derived)
+                output = lstm.outputs([window], [appraisal.matches])[0] if lstm else 0.0
+            outputs.append(output)
+            now = Derived(output, self.cluster.encoder, array("f", vector).tobytes()) if vector else Derived(output)
+            if now != derived:
+                self._derived[number] = now
+        return memory.with_more({number: labels[number] for number, _, _ in page}, described, outputs)
 
-    def _lstm_output(self, lstm: Lstm, example: Example) -> float:
-        size, zone = self.cluster.window, self.cluster.zone
-        window = [Facts.of(event, self._reader.matcher, zone) for event in example.window[-size:]]
-        return lstm.run(lstm.project(encode_window(window, size)), [range(size)])[0]
-
-
-def _label_of(example: Example) -> tuple[object, ...]:
-    return example.wake, example.event if example.wake == MISSED else example.labelled_at, example.useful
+    def _was_rated_since(self, memory: Memory, kind: str, at: float) -> bool:
+        """Whether the user has called a change of this kind useless since asking to be woken for it."""
+        labels, name = memory.labels, name_in(kind, self.cluster.language)
+        complaints = memory.changes.only(labels["by_user"] & ~labels["useful"] & (labels["given_at"] > at))
+        return any(memory.vocabulary.features[column].name == name for column in set(complaints.columns.tolist()))

@@ -15,16 +15,13 @@ from pulse_actors.messages import Change, SignalEvent, Window
 from pulse_actors.store import Store
 from pulse_actors.store.training import TrainingStore
 
-EXPLAINED = 32
-"""The largest batch whose scores come with their factors."""
-
 
 @dataclass(frozen=True)
 class Learned:
     """The cluster's stored weights have changed."""
 
     cluster: str
-    lstm_due: bool = True
+    lstm_due: bool = False
     """Whether the LSTM has enough new labels to be trained again."""
 
 
@@ -46,7 +43,7 @@ class ClusterActor(Actor):
         self._changes: list[Change] = []
         self._events: Subject[list[SignalEvent]] = Subject()
         earlier = spec.store.journal.recent(cluster.name, cluster.window)
-        windows = sliding(cluster.window, earlier, alone=lambda event: cluster.window_for(event) == 1)
+        windows = sliding(cluster.window, earlier, alone=lambda event: event.quiet or cluster.window_for(event) == 1)
         self._events.pipe(windows).subscribe(self._score)
         if cluster.encoder:
             self.actor_context.slot.post(None)
@@ -70,7 +67,7 @@ class ClusterActor(Actor):
             if context.stopping.is_set():
                 return  # The changes stay undecided, and are fed to the next instance.
         ids = [change.id for change in self._changes]
-        scores = self._loaded().score(windows, explain=len(windows) <= EXPLAINED, event_ids=ids)
+        scores = self._loaded().score(windows, explain=True, event_ids=ids)
         if context.stopping.is_set():
             return
         self._report_on_encoder()

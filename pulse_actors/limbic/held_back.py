@@ -46,11 +46,12 @@ def wake_again(store: Store, cluster: str, kind: str, now: float, *, undo: bool 
 
 
 def review(store: Store, cluster: Cluster, model: ClusterModel) -> None:
-    """Forget each kind whose last change the model would now let through, or which has left the journal."""
+    """Forget each kind whose last change has left the journal or would now get through. Name the others afresh."""
     kinds, kept = list(store.held_back.of(cluster.name).values()), []
     for kind in kinds:
         if event := store.journal.event(kind.last_event_id):
             window = store.journal.window(cluster.name, cluster.window_for(event), event, kind.last_event_id)
-            kept += [kind] if model.score([window])[0].held_back else []
+            if name := model.score([window])[0].held_back:
+                kept.append(kind._replace(kind=name))
     if kept != kinds:
         store.held_back.put(cluster.name, kept)

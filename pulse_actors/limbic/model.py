@@ -1,18 +1,20 @@
-"""Scores a cluster's windows: the prior from the fingerprint and `about`, corrected by what has been learned."""
+"""Scores a cluster's windows: the log-odds of the prior, plus the weights times the change's features."""
 
-import math
-from collections.abc import Iterator, Sequence
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.limbic.cues import Facts, name_cues, setting_cues, tokens_of
-from pulse_actors.limbic.reading import Reader, Reading, phrase_for
-from pulse_actors.limbic.weights import LSTM_ENCODING, Weights, encoding_of
-from pulse_actors.messages import Factor, RelevanceScore, Window
+from pulse_actors.limbic.encoding import LSTM_ENCODING, encoding_of
+from pulse_actors.limbic.features import Description, describe, name_in
+from pulse_actors.limbic.prior import Appraiser, sigmoid
+from pulse_actors.messages import Factor, Match, RelevanceScore, Window
 from pulse_actors.store.training import TrainingStore
-from pulse_actors.text import printable
 
-UNFAMILIAR = "it is unlike the changes that were rated useless"
+if TYPE_CHECKING:
+    from pulse_actors.limbic.lstm import Lstm
+    from pulse_actors.limbic.weights import Correction, Weights
+
+WOKEN_AGAIN = "you asked to be woken for this kind again"
 
 
 class ClusterModel:
@@ -22,29 +24,23 @@ class ClusterModel:
     """
 
     def __init__(
-        self, cluster: Cluster, training: TrainingStore, weights: Weights | None, network: Weights | None = None
+        self, cluster: Cluster, weights: "Weights | None" = None, lstm: "Lstm | None" = None, woken: Iterable[str] = ()
     ) -> None:
-        self._cluster, self._training, self._zone = cluster, training, cluster.zone
-        self._reader = Reader(cluster)
+        """`woken` are the kinds of change that labels may not hold back."""
+        self._cluster, self._weights, self._lstm = cluster, weights, lstm
+        self._appraiser = Appraiser(cluster)
+        self._woken = {name_in(kind, cluster.language) for kind in woken}
         self._thresholds = {module.module_id: cluster.threshold_of(module) for module in cluster.modules}
-        self._labels = int(weights["labels"][0]) if weights else 0
-        if weights:
-            from pulse_actors.limbic.correction import Correction
-            from pulse_actors.limbic.familiarity import Rated
-            from pulse_actors.limbic.sequence import Lstm
-            from pulse_actors.limbic.windows import WindowReader
-
-            self._correction, self._rated = Correction(weights), Rated(weights)
-            self._windows = WindowReader(cluster, Lstm(network) if network else None)
 
     @classmethod
     def load(cls, cluster: Cluster, training: TrainingStore) -> Self:
         if not (stored := training.weights(cluster.name, encoding_of(cluster))):
-            return cls(cluster, training, None)
-        from safetensors.numpy import load
+            return cls(cluster)
+        from pulse_actors.limbic.weights import Weights
 
-        network = training.network(cluster.name, LSTM_ENCODING)
-        return cls(cluster, training, load(stored), load(network.weights) if network else None)
+        return cls(
+            cluster, Weights.from_bytes(stored), load_lstm(cluster, training), training.woken_kinds(cluster.name)
+        )
 
     def score(
         self, windows: Sequence[Window], *, explain: bool = False, event_ids: Sequence[int | None] = ()
@@ -53,58 +49,56 @@ class ClusterModel:
 
         With an encoder, this waits for its child process.
         """
-        name, ids = self._cluster.name, event_ids or [None] * len(windows)
-        vectors = self._reader.vectors([window[-1] for window in windows])
-        if not self._labels:
-            return [
-                RelevanceScore(name, found[0].prior if found else 0.0, window, found, (), 0, number)
-                for window, vector, number in zip(windows, vectors, ids, strict=True)
-                for found in [self._reader.read(window[-1], vector).matches]
-            ]
-        scores = []
-        known, outputs = self._windows.read(windows)
-        for window, facts, vector, number, output in zip(windows, known, vectors, ids, outputs, strict=True):
-            reading = self._reader.read(window[-1], vector, facts[-1].matches)
-            score, factors, kind = self._corrected(facts, reading, output, explain)
-            scores.append(RelevanceScore(name, score, window, reading.matches, factors, self._labels, number, kind))
-        return scores
+        weights, ids = self._weights, event_ids or [None] * len(windows)
+        events = [window[-1] for window in windows]
+        vectors = self._appraiser.vectors(events)
+        appraisals = [
+            self._appraiser.appraise(event, vector, with_wording=bool(weights))
+            for event, vector in zip(events, vectors, strict=True)
+        ]
+        matches = [appraisal.matches for appraisal in appraisals]
+        labels = len(weights.memory.labels) if weights else 0
+        scores = [
+            RelevanceScore(self._cluster.name, found[0].prior if found else 0.0, window, found, (), labels, number)
+            for window, found, number in zip(windows, matches, ids, strict=True)
+        ]
+        if not (weights and windows):
+            return scores
+
+        described = [describe(*each, self._cluster) for each in zip(windows, appraisals, vectors, strict=True)]
+        outputs = self._lstm.outputs(windows, matches) if self._lstm else [0.0] * len(windows)
+        corrections = weights.corrections(described, outputs)
+        return [
+            self._corrected(score, description, correction, weights, explain) if score.matches else score
+            for score, description, correction in zip(scores, described, corrections, strict=True)
+        ]
 
     def lessons(self, limit: int) -> list[Factor]:
-        """The strongest things that it has learned. This reads the stored examples, to put words to the weights."""
-        if not self._labels:
-            return []
-        return self._correction.lessons(((facts, reading) for _, _, facts, reading in self._examples()), limit)
-
-    def complaints_about(self, phrase: str) -> list[int]:
-        """The ids of the examples that were rated useless and have this factor, such as `'invoice' in the name`."""
-        found = []
-        for number, useful, facts, reading in self._examples():
-            tokens = [token for cue in (*name_cues(facts[-1]), *setting_cues(facts)) for token in tokens_of(cue)]
-            phrases = [*(token.phrase for token in tokens), *map(phrase_for, reading.terms().words)]
-            if not useful and any(printable(each, 200) == phrase for each in phrases):
-                found.append(number)
-        return found
+        """The strongest things that it has learned."""
+        return self._weights.lessons(limit) if self._weights else []
 
     def _corrected(
-        self, facts: list[Facts], reading: Reading, lstm_output: float, explain: bool
-    ) -> tuple[float, tuple[Factor, ...], str | None]:
-        """The score, its factors, and the kind of change that it is held back as."""
-        if not reading.matches:
-            return 0.0, (), None
-        prior, words = reading.matches[0].prior, self._correction.word_pushes(reading)
-        push = self._correction.push(facts, reading, words, lstm_output)
-        score = prior / (prior + (1 - prior) * math.exp(min(-push, 50)))
-        threshold = min([self._thresholds[match.module_id] for match in reading.matches])
-        held_back = score < threshold <= prior and not (reading.matches[0].always or reading.matches[0].ruled)
-        factors = self._correction.factors(facts, reading, words, lstm_output) if explain or held_back else []
-        if not held_back:
-            return score, tuple(factors), None
-        familiar, kind = self._rated.likeness(facts[-1], reading, self._correction.meaning_push(reading))
-        if not familiar:
-            return threshold, (Factor(UNFAMILIAR, -push), *factors) if explain else (), None
-        return score, tuple(factors) if explain else (), printable(kind or self._correction.blamed(factors), 200)
+        self, prior: RelevanceScore, change: Description, correction: "Correction", weights: "Weights", explain: bool
+    ) -> RelevanceScore:
+        push, factors = correction.total, weights.factors(correction) if explain else ()
+        if push < 0 and self._woken and any(feature.name in self._woken for feature in change.features):
+            factors = (Factor(WOKEN_AGAIN, -push), *factors) if explain else ()
+            push = 0.0
+        score = sigmoid(change.prior + push) if push else prior.score
+        is_held_back = not prior.event.quiet and self._is_held_back(score, prior.matches)
+        kind = weights.blamed(correction) if is_held_back else None
+        return RelevanceScore(
+            prior.cluster, score, prior.window, prior.matches, factors, prior.labels, prior.event_id, kind
+        )
 
-    def _examples(self) -> Iterator[tuple[int, bool, list[Facts], Reading]]:
-        for number, example in self._training.examples(self._cluster.name):
-            facts = [Facts.of(event, self._reader.matcher, self._zone) for event in example.window]
-            yield number, example.useful, facts, self._reader.read(example.window[-1], None, facts[-1].matches)
+    def _is_held_back(self, score: float, matches: tuple[Match, ...]) -> bool:
+        """This is only for the record that `status` shows. It decides nothing."""
+        threshold = min(self._thresholds[match.module_id] for match in matches)
+        return score < threshold <= matches[0].prior and not matches[0].ruled
+
+
+def load_lstm(cluster: Cluster, training: TrainingStore) -> "Lstm | None":
+    from pulse_actors.limbic.lstm import Lstm
+
+    network = training.network(cluster.name, LSTM_ENCODING)
+    return Lstm(cluster, network.weights) if network else None

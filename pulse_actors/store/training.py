@@ -2,17 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pulse_actors.messages import SignalEvent, Window
 from pulse_actors.store.database import Database, pack, unpack
-
-MISSED = "missed"
-"""Stands in for the wake of an example that never woke."""
-MAX_EXAMPLES = 1_000
-"""For each cluster. Older ones are dropped once they have been learned."""
+from pulse_actors.store.labels import Label
 
 _MIGRATIONS = [
     [
@@ -34,10 +30,41 @@ _MIGRATIONS = [
         """CREATE TABLE networks (
             cluster TEXT PRIMARY KEY, encoding TEXT NOT NULL, through INTEGER NOT NULL, weights BLOB NOT NULL)""",
     ],
+    [
+        # An example now belongs to a change, not to a wake. Earlier releases kept no id for a reported miss.
+        "ALTER TABLE examples RENAME TO wake_examples",
+        """CREATE TABLE examples (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, cluster TEXT NOT NULL,
+            event INTEGER, source TEXT NOT NULL, location BLOB NOT NULL, timestamp REAL NOT NULL,
+            basis TEXT NOT NULL, useful INTEGER NOT NULL, share REAL NOT NULL, labelled_at REAL NOT NULL,
+            lstm_output REAL, encoder TEXT, vector BLOB, events TEXT NOT NULL)""",
+        """INSERT INTO examples SELECT id, cluster, iif(kind = 'missed', NULL, CAST(CAST(event AS TEXT) AS INTEGER)),
+               coalesce(json_extract(last, '$.source'), ''), CAST(coalesce(json_extract(last, '$.location'), '') AS BLOB),
+               coalesce(json_extract(last, '$.timestamp'), 0),
+               CASE kind WHEN 'implicit' THEN 'outcome' WHEN 'explicit' THEN 'rating' ELSE 'miss' END,
+               useful, weight, labelled_at, lstm_output, encoder, vector, events
+           FROM (SELECT *, iif(json_valid(events), json_extract(events, '$[#-1]'), NULL) AS last FROM wake_examples)""",
+        # No id may come round again, since the weights note how far they have learned by it.
+        "DELETE FROM sqlite_sequence WHERE name = 'examples'",
+        "UPDATE sqlite_sequence SET name = 'examples' WHERE name = 'wake_examples'",
+        "DROP TABLE wake_examples",
+        "CREATE INDEX examples_in_order ON examples (cluster, id)",
+        "ALTER TABLE models ADD COLUMN config TEXT NOT NULL DEFAULT ''",
+        """CREATE TABLE woken_kinds (
+            cluster TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (cluster, kind))""",
+    ],
 ]
+_LEARNED = ("examples", "models", "networks", "woken_kinds")
 
 
-_PAGE = 50
+class Labelled(NamedTuple):
+    """A label, and which change it is on."""
+
+    event_id: int | None
+    source: str
+    location: str
+    timestamp: float
+    label: Label
 
 
 class Derived(NamedTuple):
@@ -50,25 +77,24 @@ class Derived(NamedTuple):
     """That encoder's vector for its text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
+class Example(NamedTuple):
     """A label on the last event of a window."""
 
-    wake: str
-    event: str
+    labelled: Labelled
     window: Window
-    useful: bool
-    kind: Literal["implicit", "explicit", "missed"]
-    weight: float
-    labelled_at: float
-    derived: Derived = Derived()  # noqa: RUF009
+    derived: Derived = Derived()
 
 
-class Progress(NamedTuple):
-    """How far training has come: through which example, in which revision of the labels."""
+class Version(NamedTuple):
+    """What a cluster's weights were fitted to."""
 
+    encoding: str
+    """Weights of another encoding can't be used."""
+    config: str
+    """A digest of the cluster's settings."""
     revision: int
     through: int
+    """The id of the last example."""
 
 
 class StoredNetwork(NamedTuple):
@@ -78,81 +104,75 @@ class StoredNetwork(NamedTuple):
     through: int
 
 
-class _Label(NamedTuple):
-    id: int
-    event: bytes
-    useful: bool
-    kind: str
-    weight: float
-    labelled_at: float
-
-
 class TrainingStore:
     """Safe to share between threads and processes. With no path, it lives in memory."""
 
     def __init__(self, path: Path | None, *, owner: bool = False) -> None:
         self._db = Database(path, _MIGRATIONS, owner=owner)
+        self.transaction = self._db.transaction
 
-    def add(self, cluster: str, examples: Iterable[Example], *, whole_wake: bool = False) -> None:
-        """Upsert by (cluster, wake, event). Explicit beats implicit, acted beats idle, and later beats earlier.
-
-        A stronger kind of label replaces all that a weaker one stored for the wake. With `whole_wake`, so does a
-        later one of the same kind. A label that only confirms an example takes its place without any training.
-        """
-        by_wake: dict[tuple[str, str], list[Example]] = {}
-        for example in examples:
-            by_wake.setdefault((example.wake, example.event if example.wake == MISSED else ""), []).append(example)
+    def revise(self, cluster: str, removed: Iterable[int], added: Iterable[Example]) -> None:
+        """Remove examples by their ids, and add others."""
+        rows = (
+            (cluster, event_id, source, pack(location), timestamp, *label, *derived, _json(window))
+            for (event_id, source, location, timestamp, label), window, derived in added
+        )
         with self._db.transaction(durable=True):
-            self._db.run("INSERT OR IGNORE INTO clusters (cluster) VALUES (?)", cluster)
-            for label in by_wake.values():
-                self._add(cluster, {pack(example.event): example for example in label}, whole_wake)
-
-    def check(self) -> None:
-        """Raises StoreError if the file is damaged."""
-        self._db.check()
+            self._db.run_many("DELETE FROM examples WHERE id = ?", ((number,) for number in removed))
+            self._db.run_many("INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self._db.run(
+                "INSERT INTO clusters VALUES (?, 1) ON CONFLICT DO UPDATE SET revision = revision + 1", cluster
+            )
 
     def reset(self, cluster: str) -> None:
-        """Forget the cluster's examples and weights."""
+        """Forget all that the cluster has been taught."""
         with self._db.transaction(durable=True):
-            for table in ("examples", "models", "networks"):
+            for table in _LEARNED:
                 self._db.run(f"DELETE FROM {table} WHERE cluster = ?", cluster)
-            self._revise(cluster)
-
-    def remove(self, cluster: str, ids: Iterable[int]) -> None:
-        """Take examples back, so that the rest are learned again without them."""
-        with self._db.transaction(durable=True):
-            for number in ids:
-                self._db.run("DELETE FROM examples WHERE id = ?", number)
-                self._revise(cluster)
-            if not self.label_count(cluster):
-                self.reset(cluster)
-
-    def explicit_examples(self, cluster: str, wake: str) -> dict[str, int]:
-        """The ids of the examples that the user's feedback on a wake gave, or with `MISSED` their reports, by event."""
-        sql = "SELECT event, id FROM examples WHERE cluster = ? AND wake = ? AND kind != 'implicit'"
-        return {unpack(event): number for event, number in self._db.rows(sql, cluster, wake)}
+            self.revise(cluster, (), ())
 
     def rename(self, old: str, new: str) -> None:
         """Nothing happens if `new` has examples of its own."""
         with self._db.transaction(durable=True):
             if not self.label_count(new):
-                for table in ("examples", "models", "networks", "clusters"):
+                for table in (*_LEARNED, "clusters"):
                     self._db.run(f"UPDATE OR REPLACE {table} SET cluster = ? WHERE cluster = ?", new, old)
 
-    def label_count(self, cluster: str) -> int:
-        """The labels and reported misses that are on record. A label on a batch counts once."""
-        sql = "SELECT count(DISTINCT iif(wake = ?, id, wake)) FROM examples WHERE cluster = ?"
-        return int(self._db.value(sql, MISSED, cluster))
+    def revision(self, cluster: str) -> int:
+        """It rises whenever the cluster's examples change."""
+        return int(self._db.value("SELECT revision FROM clusters WHERE cluster = ?", cluster) or 0)
 
-    def examples(self, cluster: str, after: int = 0, through: int = 2**62) -> Iterator[tuple[int, Example]]:
-        """With their ids, in the order in which they were given. They are read a few at a time, to spare memory."""
-        sql = """SELECT id, wake, event, events, useful, kind, weight, labelled_at, lstm_output, encoder, vector
-            FROM examples WHERE cluster = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?"""
-        while rows := self._db.rows(sql, cluster, after, through, _PAGE):
-            after = rows[-1][0]
-            for number, wake, event, events, useful, kind, weight, at, *derived in rows:
-                key, window = unpack(event), _window(events)
-                yield number, Example(wake, key, window, bool(useful), kind, weight, at, Derived(*derived))
+    def label_count(self, cluster: str) -> int:
+        """How many labelled changes are remembered."""
+        return int(self._db.value("SELECT count(*) FROM examples WHERE cluster = ?", cluster))
+
+    def labels(self, cluster: str) -> dict[int, Labelled]:
+        """By the ids of their examples, in order."""
+        sql = """SELECT id, event, source, location, timestamp, basis, useful, share, labelled_at
+                 FROM examples WHERE cluster = ? ORDER BY id"""
+        return {
+            number: Labelled(event, source, unpack(location), timestamp, Label(basis, bool(useful), share, at))
+            for number, event, source, location, timestamp, basis, useful, share, at in self._db.rows(sql, cluster)
+        }
+
+    def windows(self, ids: Iterable[int]) -> Iterator[tuple[int, Window, Derived]]:
+        """Those of the examples that are still there. They are read one at a time, to spare memory."""
+        for number in ids:
+            if row := self._db.row("SELECT events, lstm_output, encoder, vector FROM examples WHERE id = ?", number):
+                yield number, tuple(SignalEvent(**event) for event in json.loads(row[0])), Derived(*row[1:])
+
+    def woken_kinds(self, cluster: str) -> dict[str, float]:
+        """The kinds of change that the user has asked to be woken for again, with the time of asking."""
+        return dict(self._db.rows("SELECT kind, at FROM woken_kinds WHERE cluster = ?", cluster))
+
+    def set_woken_kinds(self, cluster: str, kinds: Mapping[str, float]) -> None:
+        with self._db.transaction():
+            self._db.run("DELETE FROM woken_kinds WHERE cluster = ?", cluster)
+            self._db.run_many("INSERT INTO woken_kinds VALUES (?, ?, ?)", ((cluster, *pair) for pair in kinds.items()))
+
+    def version(self, cluster: str) -> Version | None:
+        row = self._db.row("SELECT encoding, config, revision, through FROM models WHERE cluster = ?", cluster)
+        return Version(*row) if row else None
 
     def weights(self, cluster: str, encoding: str) -> bytes | None:
         """The latest weights, unless they were made for another encoding."""
@@ -160,64 +180,36 @@ class TrainingStore:
         weights: bytes | None = self._db.value(sql, cluster, encoding)
         return weights
 
-    def progress(self, cluster: str, encoding: str) -> Progress:
-        """Where training resumes. `through` is 0 if it has to start afresh."""
-        row = self._db.row(
-            """SELECT c.revision, coalesce(m.through, 0) FROM clusters c LEFT JOIN models m
-            ON m.cluster = c.cluster AND m.revision = c.revision AND m.encoding = ? WHERE c.cluster = ?""",
-            encoding,
-            cluster,
-        )
-        return Progress(*row or (0, 0))
-
-    def save(
-        self, cluster: str, encoding: str, weights: bytes, start: Progress, through: int, derived: Mapping[int, Derived]
-    ) -> bool:
-        """Store weights and mark their examples as learned, unless the labels were revised since `start`."""
+    def save(self, cluster: str, version: Version, weights: bytes, derived: Mapping[int, Derived]) -> None:
         with self._db.transaction():
-            if self.progress(cluster, encoding) != start:
-                return False
-            self._db.run(
-                "INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?, ?)",
-                *(cluster, encoding, start.revision, through, weights),
+            sql = (
+                "REPLACE INTO models (cluster, encoding, config, revision, through, weights) VALUES (?, ?, ?, ?, ?, ?)"
             )
-            self._db.run_many(
-                "UPDATE examples SET lstm_output = ?, encoder = ?, vector = ? WHERE id = ?",
-                ((*each, number) for number, each in derived.items()),
-            )
-            self._db.run(
-                """DELETE FROM examples WHERE cluster = ? AND id <= (
-                    SELECT id FROM examples WHERE cluster = ? AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?)""",
-                *(cluster, cluster, through, MAX_EXAMPLES),
-            )
-        return True
-
-    def example_ids(self, cluster: str) -> set[int]:
-        return {number for (number,) in self._db.rows("SELECT id FROM examples WHERE cluster = ?", cluster)}
-
-    def last_example(self, cluster: str, *, learned_before: bool = False) -> int:
-        """The highest id, or 0. `learned_before` counts only examples that went into weights of any encoding."""
-        sql = """SELECT max(id) FROM examples WHERE cluster = ?
-            AND (NOT ? OR id <= (SELECT through FROM models WHERE cluster = ?))"""
-        return int(self._db.value(sql, cluster, learned_before, cluster) or 0)
+            self._db.run(sql, cluster, *version, weights)
+            sql = "UPDATE examples SET lstm_output = ?, encoder = ?, vector = ? WHERE id = ?"
+            self._db.run_many(sql, ((*each, number) for number, each in derived.items()))
 
     def network(self, cluster: str, encoding: str) -> StoredNetwork | None:
         sql = "SELECT weights, through FROM networks WHERE cluster = ? AND encoding = ?"
         return StoredNetwork(*row) if (row := self._db.row(sql, cluster, encoding)) else None
 
-    def new_to_network(self, cluster: str, encoding: str) -> int:
-        """How many labels the linear part has learned since the LSTM was last trained."""
-        sql = """SELECT count(DISTINCT iif(wake = ?, id, wake)) FROM examples e JOIN models m USING (cluster)
-            LEFT JOIN networks n ON n.cluster = e.cluster AND n.encoding = ?
-            WHERE e.cluster = ? AND id > coalesce(n.through, 0) AND id <= m.through"""
-        return int(self._db.value(sql, MISSED, encoding, cluster))
+    def new_to_network(self, cluster: str, encoding: str) -> dict[str, int]:
+        """How many examples of each source have been learned since the LSTM was last trained."""
+        sql = """SELECT source, count(*) FROM examples WHERE cluster = ?1
+                 AND id > coalesce((SELECT through FROM networks WHERE cluster = ?1 AND encoding = ?2), 0)
+                 AND id <= (SELECT through FROM models WHERE cluster = ?1) GROUP BY source"""
+        return dict(self._db.rows(sql, cluster, encoding))
 
     def save_network(self, cluster: str, encoding: str, network: StoredNetwork) -> None:
-        """Nothing is saved if the last example that it learned has gone since, as after a reset."""
+        """Nothing is saved if all the examples that it learned have gone since, as after a reset."""
         self._db.run(
-            "REPLACE INTO networks SELECT cluster, ?, id, ? FROM examples WHERE cluster = ? AND id = ?",
-            *(encoding, network.weights, cluster, network.through),
+            "REPLACE INTO networks SELECT ?1, ?2, ?3, ?4 FROM examples WHERE cluster = ?1 AND id <= ?3 LIMIT 1",
+            *(cluster, encoding, network.through, network.weights),
         )
+
+    def check(self) -> None:
+        """Raises StoreError if the file is damaged."""
+        self._db.check()
 
     def check_present(self) -> None:
         self._db.check_present()
@@ -229,49 +221,8 @@ class TrainingStore:
     def close(self) -> None:
         self._db.close()
 
-    def _add(self, cluster: str, given: dict[bytes, Example], whole_wake: bool) -> None:
-        first = next(iter(given.values()))
-        sql = "SELECT id, event, useful, kind, weight, labelled_at FROM examples WHERE cluster = ? AND wake = ?"
-        if first.wake == MISSED:
-            rows = self._db.rows(f"{sql} AND event = ?", cluster, MISSED, *given)
-        else:
-            rows = self._db.rows(sql, cluster, first.wake)
-        stored = [_Label(*row) for row in rows]
-        if any(_strength(old) > _strength(first) for old in stored):
-            return
-        replaced = [old for old in stored if whole_wake or old.event in given or _strength(old) < _strength(first)]
-        if any(_strength(old) == _strength(first) and old.labelled_at > first.labelled_at for old in replaced):
-            return
-        for old in replaced:
-            new = given.get(old.event)
-            if new and (new.useful, new.weight) == (old.useful, old.weight):
-                del given[old.event]
-                sql = "UPDATE examples SET kind = ?, labelled_at = ? WHERE id = ?"
-                self._db.run(sql, new.kind, new.labelled_at, old.id)
-            else:
-                self._db.run("DELETE FROM examples WHERE id = ?", old.id)
-                self._revise(cluster)
-        self._db.run_many(
-            "INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
-            (
-                (cluster, new.wake, key, new.useful, new.kind, new.weight, new.labelled_at, _json(new.window))
-                for key, new in given.items()
-            ),
-        )
-
-    def _revise(self, cluster: str) -> None:
-        self._db.run("UPDATE clusters SET revision = revision + 1 WHERE cluster = ?", cluster)
-
-
-def _strength(label: Example | _Label) -> int:
-    return int(label.useful) if label.kind == "implicit" else 2
-
 
 def _json(window: Window) -> str:
     """The model reads only the last event's text, so the others' is not kept."""
     events = [*(replace(event, title=None, text=None) for event in window[:-1]), window[-1]]
     return json.dumps([event.to_dict() for event in events], separators=(",", ":"))
-
-
-def _window(events: str) -> Window:
-    return tuple(SignalEvent(**event) for event in json.loads(events))

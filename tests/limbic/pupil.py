@@ -1,14 +1,16 @@
-"""A cluster, its training store and its trainer, with a user's verbs."""
+"""A cluster and its training store, with a user's verbs."""
 
 import itertools
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pulse_actors.fingerprints import Cluster
-from pulse_actors.learning.due import last_to_learn
-from pulse_actors.learning.labels import Scored, record_label, record_miss
+from pulse_actors.learning.due import is_behind
+from pulse_actors.learning.labels import Syllabus
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.messages import SignalEvent, file_event
+from pulse_actors.store.labels import Label
 from pulse_actors.store.training import TrainingStore
 
 MONDAY = datetime(2026, 1, 5, tzinfo=UTC).timestamp()
@@ -32,9 +34,10 @@ def cluster(*modules, **options):
     return Cluster(name="main", modules=modules or [module()], timezone="UTC", **options)
 
 
-def reader(about=None, **options):
+def reader(about=None, traits=None, **options):
     """A cluster whose one module takes everything from the source `items`."""
-    return cluster(module("reader", about, custom={"sources": ["items"]}), **options)
+    declared = {"items": traits} if traits else {}
+    return cluster(module("reader", about, custom={"sources": ["items"]}), traits=declared, **options)
 
 
 def item(title=None, text=None, location=None, **features):
@@ -46,10 +49,8 @@ class Pupil:
     def __init__(self, of=None, path=None, pause=5):
         self.cluster = of or cluster()
         self.training = TrainingStore(path, owner=True)
-        self.trainer = Trainer(self.cluster, self.training)
         self.now, self.pause = MONDAY + 10 * HOUR, pause
         self.window = ()
-        self.wakes = 0
 
     def see(self, event):
         """The window that ends with an event, or with a new file of that name."""
@@ -58,33 +59,51 @@ class Pupil:
             event = file_event(f"/in/{event}", "created", 2_000, self.now)
         if event.source == "time":
             return (event,)
+        event = replace(event, timestamp=self.now)
         self.window = (*self.window, event)[-self.cluster.window :]
         return self.window
 
-    def say(self, event, useful, explicit=True):
-        """Give a verdict on a new wake. Returns a function that gives another on the same wake."""
-        window = self.see(event)
-        number = self.wakes = self.wakes + 1
+    def say(self, event, useful, basis="rating"):
+        """Label a new change. Returns a function that replaces the label, or with None takes it back."""
+        window, event_id = self.see(event), next(_SERIAL)
 
-        def verdict(useful, explicit=True):
+        def label(useful, basis=basis):
             self.now += 1
-            record_label(
-                *(self.training, "main", f"wake{number}", [Scored(number, window[-1].location, 0.8)]),
-                useful=useful,
-                explicit=explicit,
-                named=(),
-                now=self.now,
-                window_of=lambda _: window,
-            )
+            syllabus = Syllabus("main", self.training)
+            syllabus.teach(event_id, window, None if useful is None else Label(basis, useful, 1.0, self.now))
+            syllabus.save()
 
-        verdict(useful, explicit)
-        return verdict
+        label(useful)
+        return label
+
+    def say_all(self, labelled, basis):
+        """Label many changes at once. Each comes with whether it was useful."""
+        syllabus = Syllabus("main", self.training)
+        for event, useful in labelled:
+            syllabus.teach(next(_SERIAL), self.see(event), Label(basis, useful, 1.0, self.now))
+        syllabus.save()
+
+    def idle(self, event):
+        return self.say(event, False, "outcome")
 
     def miss(self, event):
-        record_miss(self.training, "main", f"at {self.now}", self.see(event), self.now)
+        return self.say(event, True, "miss")
+
+    def wake_again(self, kind):
+        syllabus = Syllabus("main", self.training)
+        syllabus.woken[kind] = self.now
+        syllabus.save()
+
+    def learn(self):
+        """As the learning actor does."""
+        trainer = Trainer(self.cluster, self.training)
+        if is_behind(self.cluster, self.training):
+            trainer.learn(Syllabus("main", self.training))
+            trainer.save()
+        return trainer.weights
 
     def model(self):
-        self.trainer.catch_up()
+        self.learn()
         return ClusterModel.load(self.cluster, self.training)
 
     def judge(self, event):
@@ -93,8 +112,5 @@ class Pupil:
     def score(self, event):
         return self.judge(event).score
 
-    def examples(self):
-        return [example for _, example in self.training.examples("main")]
-
-    def is_behind(self):
-        return bool(last_to_learn(self.cluster, self.training))
+    def wakes(self, event):
+        return self.score(event) >= THRESHOLD

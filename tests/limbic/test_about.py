@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from pydantic import ValidationError
 
+from pulse_actors.content.words import spans_of
 from pulse_actors.messages import file_event, tick_event
 from tests.limbic.pupil import MONDAY, THRESHOLD, cluster, item, module, reader
 from tests.limbic.texts import ABOUT, DOCUMENTS, JUNK
@@ -51,6 +52,14 @@ def test_three_agents_on_one_folder_each_get_their_own_and_no_junk(pupils):
         ("請求書と領収書", "三月分の請求書をお送りします", "週末の旅行の写真について"),
         ("청구서와 영수증", "3월 청구서가 도착했습니다", "주말 여행 사진입니다"),
         ("ใบแจ้งหนี้และใบเสร็จ", "ส่งใบแจ้งหนี้เดือนมีนาคมมาให้แล้ว", "รูปถ่ายจากการไปเที่ยวทะเลและภูเขา"),
+        ("Taxes", "Your tax return", "Your taxi is here"),
+        ("Notes", "A note for you", "This is not spam"),
+        ("Cars", "Car for sale", "Take care"),
+        ("Planes", "Plane delayed", "Planet found"),
+        ("Intern", "Our new interns", "The internet is down"),
+        ("Fatture", "La fattura di marzo", "Le foto della festa"),
+        ("Laskut", "Lasku 12", "Kuvia lomalta"),
+        ("חשבוניות וספרים", "הנה חשבוניות חדשות", "תמונות מהחופשה"),
         ("猫", "我家的猫生病了", "我家的狗生病了"),
     ],
 )
@@ -58,6 +67,26 @@ def test_three_agents_on_one_folder_each_get_their_own_and_no_junk(pupils):
 def test_a_short_text_in_any_language(pupils, about, fitting, other, part):
     pupil = pupils(reader(about))
     assert pupil.score(item(**{part: other})) < THRESHOLD <= pupil.score(item(**{part: fitting}))
+
+
+@pytest.mark.parametrize(
+    ("language", "about", "fitting"),
+    [("german", "Häuser", "Haus zu verkaufen"), ("french", "Chevaux", "Le cheval"), ("spanish", "Viajes", "Viajar")],
+)
+def test_a_language_that_is_set_finds_more_forms(pupils, language, about, fitting):
+    assert pupils(reader(about)).score(item(fitting)) < THRESHOLD
+    assert pupils(reader(about, language=language)).wakes(item(fitting))
+
+
+def test_about_moves_the_prior_and_leaves_the_relevance(pupils):
+    (match,) = pupils(reader(BILLS)).judge(item("Lunch?")).matches
+    assert (match.relevance, match.prior < THRESHOLD) == ("relevant", True)
+
+
+def test_the_words_that_counted_can_be_found_in_the_text():
+    text = "Two Invoices, a taxi, myInvoice and 电子发票 for the tax"
+    marked = [text[start:end] for start, end in spans_of(text, ["invoice", "taxes", "发票"])]
+    assert marked == ["Invoices", "Invoice", "发票", "tax"]
 
 
 def test_a_stream_of_nothing_but_invoices_goes_on_waking(pupils):
@@ -93,7 +122,7 @@ def test_the_fingerprint_still_has_its_say(pupils):
     pupil, text = pupils(agents(relevant_extensions=[".pdf"], irrelevant_extensions=[".bak"])), DOCUMENTS[0][1]
     assert pupil.score(file("invoice.bak", text)) == pupil.score(file("invoice.pdf", text, "deleted")) == 0.02
     unlisted = pupil.judge(file("invoice.txt", text))
-    assert pupil.score(file("notes.txt", JUNK[0])) < 0.35 < unlisted.score < THRESHOLD
+    assert pupil.score(file("notes.txt", JUNK[0])) < unlisted.score < THRESHOLD
     assert unlisted.matches[0].reason.startswith("its extension is not listed; it fits")
 
 

@@ -5,22 +5,22 @@ import queue
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from datetime import UTC
 
 import psutil
 import pytest
 
-from pulse_actors.actors import Child, Supervisor
-from pulse_actors.client.api import access_of
+from pulse_actors.actors import ChildSpec, Supervisor
 from pulse_actors.learning import lstm_actor
 from pulse_actors.learning.due import LSTM_BATCH
 from pulse_actors.learning.lstm_actor import LstmActor, LstmSpec
 from pulse_actors.limbic.actor import ClusterActor, ClusterSpec, Learned
-from pulse_actors.limbic.weights import LSTM_ENCODING
+from pulse_actors.limbic.encoding import LSTM_ENCODING
 from pulse_actors.messages import Change, tick_event
 from pulse_actors.store import Store
 from tests.limbic.pupil import FILES, MONDAY, THRESHOLD, cluster, module
-from tests.support import REPOSITORY, until
+from tests.support import REPOSITORY, access_of, until
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def supervisor(pupils):
 
 def start(supervisor, actor, spec):
     emitted = queue.SimpleQueue()
-    supervisor.apply({"it": Child(actor, spec)}, lambda slot: slot.out.subscribe(emitted.put))
+    supervisor.apply({"it": ChildSpec(actor, spec)}, lambda slot: slot.out.subscribe(emitted.put))
     return emitted
 
 
@@ -40,7 +40,7 @@ def workers():
     found = []
     for child in psutil.Process().children():
         with contextlib.suppress(psutil.NoSuchProcess):  # one that has just ended
-            found += [child] if "pulse_actors.learning.worker" in child.cmdline() else []
+            found += [child] if "pulse_actors.content.worker" in child.cmdline() else []
     return found
 
 
@@ -58,18 +58,23 @@ def test_the_cluster_actor_keeps_a_window_without_ticks_and_reloads(supervisor, 
 
     for number in range(5):
         pupil.say(f"invoice_{number}.pdf", False)
-    pupil.trainer.catch_up()
+    pupil.learn()
     supervisor.post("it", Learned("main"))
     supervisor.post("it", [Change(3, old, ("main",))])
     (score,) = emitted.get(timeout=30)
     assert (score.window, score.labels) == ((first, second, old), 5)
     assert str(score.factors[0]) == "'invoice' in the name: down"
 
+    quiet = replace(first, quiet=True)
+    supervisor.post("it", [Change(4, quiet, ("main",)), *(Change(n, second, ("main",)) for n in range(5, 105))])
+    scores = emitted.get(timeout=30)
+    assert [score.window for score in scores[:2]] == [(quiet,), (second, old, second)]
+    assert {str(score.factors[0]) for score in scores} == {"'invoice' in the name: down"}
+
 
 def start_lstm_actor(supervisor, pupil, path, labels):
-    for number in range(labels):
-        pupil.say(f"invoice_{number}.pdf", False)
-    pupil.trainer.catch_up()
+    pupil.say_all([(f"invoice_{number}.pdf", False) for number in range(labels)], "rating")
+    pupil.learn()
     return start(supervisor, LstmActor, LstmSpec((pupil.cluster,), pupil.training, path))
 
 
@@ -84,7 +89,7 @@ def test_the_child_trains_the_lstm_is_replaced_when_killed_and_then_ends(supervi
     def trouble():
         return [detail for kind, _, state, detail in supervisor.runtime.health.snapshot() if state != "ok"]
 
-    assert "ended by signal 9" in until(trouble)[0]
+    assert "the process for training the LSTM crashed" in until(trouble)[0]
     assert emitted.get(timeout=90) == Learned("main")
     assert pupil.training.network("main", LSTM_ENCODING).through == LSTM_BATCH
     assert pupil.score("invoice_99.pdf") < THRESHOLD
@@ -98,7 +103,7 @@ def test_the_child_starts_only_for_a_batch_of_labels_and_ends_with_the_actor(sup
     assert supervisor.runtime.activity.wait_idle(30)
     assert emitted.empty()
     pupil.say("hw.pdf", True)
-    pupil.trainer.catch_up()
+    pupil.learn()
     supervisor.post("it", None)
     (worker,) = until(workers)
     supervisor.stop(30)

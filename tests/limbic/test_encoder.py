@@ -12,7 +12,6 @@ from pulse_actors import ConfigError, plan
 from pulse_actors.content import encoder
 from pulse_actors.content.encoder import Encoder, encoder_for
 from pulse_actors.extras import install_command
-from pulse_actors.learning.trainer import Trainer
 from tests.limbic.pupil import THRESHOLD, item, reader
 from tests.limbic.test_about import agents, file, winners
 from tests.limbic.texts import ABOUT, DOCUMENTS, JUNK, PROMOTIONS
@@ -73,7 +72,8 @@ def test_labels_transfer_by_meaning_and_are_relearned_from_stored_vectors(pupils
     encoder_for(MODEL).abort()
     encoder_for.cache_clear()
     verdicts[0](True)
-    assert Trainer(pupil.cluster, pupil.training).catch_up() == 5
+    pupil.cluster = reader(encoder=MODEL, window=3)
+    assert pupil.learn().memory.changes.vectors.any(axis=1).tolist() == [True] * 5
     assert len(encoder_for(MODEL)._recent) == 1  # Only the new label's text went to the child.
 
 

@@ -23,7 +23,7 @@ def test_a_quietened_kind_of_line_is_logged_once_listed_and_can_be_woken_for_aga
     woke = [wakes_for(started, f"ERROR cache miss for key {number}") for number in range(5)]
     assert woke == [True, True, False, False, False]
     assert wakes_for(started, "ERROR disk full")
-    kind = "messages like 'error cache miss key'"
+    kind = "messages like 'error cache miss for key #'"
     assert (
         sum(f"ops: labels now hold back changes that its config calls relevant ({kind})" in m for m in caplog.messages)
         == 1

@@ -3,10 +3,8 @@
 import random
 from datetime import UTC
 
-import numpy as np
 import pytest
 
-from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.messages import SignalEvent, file_event, memory_event, tick_event
 from tests.limbic.pupil import DAY, FILES, HOUR, MONDAY, THRESHOLD, cluster, module
 
@@ -155,23 +153,22 @@ def test_odd_names_are_learned_and_shown_safely(pupil):
     assert all(lesson.phrase.isprintable() for lesson in pupil.model().lessons(50))
 
 
-def test_a_model_that_is_often_wrong_errs_towards_waking(pupils):
-    chance, said = random.Random(1), []
-    for is_useful in (lambda name: name == "hw", lambda _: chance.random() < 0.5):
-        pupil = pupils()
-        for number in range(60):
-            name = chance.choice(["hw", "invoice"])
-            pupil.say(f"{name}{number}.pdf", is_useful(name))
-        (score,) = pupil.model().score([pupil.see("new.pdf")], explain=True)
-        said.append("the model has often been wrong lately: up" in map(str, score.factors))
-    assert said == [False, True]
+def test_a_name_teaches_neither_its_folders_words_nor_a_plural_apart(pupil):
+    for number, name in enumerate(["deadline", "deadlines"] * 3):
+        pupil.say(f"tmp/{name}_e{number}d.pdf", False)
+    named = [lesson.phrase for lesson in pupil.model().lessons(50) if "'" in lesson.phrase]
+    assert named == ["'deadline' in the name"]
 
 
-def test_a_change_is_held_back_as_one_of_its_own_traits_even_if_confidence_weighs_more(pupil):
+def test_a_change_is_held_back_as_its_most_telling_feature(pupil):
     for number in range(5):
         pupil.say(f"invoice_{number}.pdf", False)
-    pupil.trainer.catch_up()
-    confident = ClusterModel(pupil.cluster, pupil.training, pupil.trainer.weights() | {"caution": np.array([-9.0])})
-    (score,) = confident.score([pupil.see("invoice_9.pdf")], explain=True)
-    assert score.factors[0].phrase == "the model has seldom been wrong lately"
-    assert score.held_back == "'invoice' in the name"
+    assert pupil.judge("invoice_9.pdf").held_back == "'invoice' in the name"
+    assert pupil.judge("invoice_9.odt").held_back is None  # The config would not have woken for it either.
+
+
+def test_a_line_of_a_roundup_weighs_less_than_a_rating(pupils):
+    rated, passed_over = pupils(), pupils()
+    rated.say("invoice.pdf", False)
+    passed_over.say("invoice.pdf", False, "line")
+    assert rated.score("invoice2.pdf") < passed_over.score("invoice2.pdf") < 0.8
