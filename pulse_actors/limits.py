@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from pulse_actors.options import Count, Duration, Options
 from pulse_actors.store.spending import Spending, Usage
@@ -20,7 +20,6 @@ def _time_of_day(value: object) -> object:
     if isinstance(value, time):
         return value
     hour, _, minute = str(value).strip().partition(":")
-    minute = minute.removesuffix(":00")
     try:
         return time(0 if (int(hour), int(minute or 0)) == (24, 0) else int(hour), int(minute or 0))
     except (ValueError, OverflowError):
@@ -33,9 +32,17 @@ def _span_of_day(hours: object) -> object:
     return None if hours == [] else hours
 
 
+def _as_written(hours: tuple[time, time] | None) -> list[str]:
+    if hours and hours[0] == hours[1]:
+        return ["00:00", "24:00"]
+    return [f"{each:%H:%M}" for each in hours or ()]
+
+
 _TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 _SpanOfDay = Annotated[
-    tuple[_TimeOfDay, _TimeOfDay] | None, BeforeValidator(_span_of_day, json_schema_input_type=list[str | int])
+    tuple[_TimeOfDay, _TimeOfDay] | None,
+    BeforeValidator(_span_of_day, json_schema_input_type=list[str | int]),
+    PlainSerializer(_as_written, when_used="json"),
 ]
 
 

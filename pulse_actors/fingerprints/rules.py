@@ -149,6 +149,11 @@ class Rule(Options):
         return {*self.below, *self.above}
 
     @property
+    def takes_all(self) -> bool:
+        """Whether no change gets past it. An item that lacks a date does get past a rule that needs one."""
+        return not (self.conditions or self.dates)
+
+    @property
     def is_dated(self) -> bool:
         return bool(self.after or self.before)
 

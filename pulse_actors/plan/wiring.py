@@ -58,7 +58,7 @@ class Wiring:
         if any(MEDIA_TYPES.keys() & files.relevant_extensions for files in read) and not can_read_documents():
             yield MISSING_EXTRA
         for module in plan.modules:
-            if last := next((number for number, rule in enumerate(module.rules[:-1], 1) if not rule.conditions), 0):
+            if last := next((number for number, rule in enumerate(module.rules[:-1], 1) if rule.takes_all), 0):
                 yield f"module {module.module_id}: rule {last} has no conditions, so the rules after it never apply"
             if module.rules_read and not module.reads:
                 yield f"module {module.module_id}: a rule needs the text of what it watches, but read is false"

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from pulse_actors import Outcome, SignalEvent, SinkActor
-from pulse_actors.client.api import access_of
 from pulse_actors.messages import file_event
 from pulse_actors.testing import VirtualClock
-from tests.support import HOMEWORK, JSONL, module
+from tests.support import HOMEWORK, JSONL, access_of, module
 
 SLOW_TICKS = '[retina]\ntick = "1d"\n'
 QUIET = 'timezone = "UTC"\n' + SLOW_TICKS + '[prefrontal]\nquiet_hours = ["11:00", "13:00"]\n' + HOMEWORK
@@ -291,3 +290,22 @@ def test_a_waiting_edit_is_not_ended_by_the_arrival_of_its_old_version_elsewhere
     started.settle()
     aside.rename(home.inbox / "old.pdf")
     assert started.woken("10m") == ["a.pdf"]
+
+
+def test_with_a_typo_in_the_config_status_shows_the_limits_in_force(home, bench):
+    limits = 'timezone = "Asia/Tokyo"\n[prefrontal]\nmax_cost_per_day = 1.5\nquiet_hours = ["00:00", "24:00"]\n'
+    home.configure(limits + HOMEWORK + JSONL)
+    bench()
+    assert home.run("status").returncode == 0
+    home.configure(limits.replace("]\nmax", "\nmax") + HOMEWORK + JSONL)
+    status = home.json("status")
+    assert (status["spending"]["max_cost_per_day"], status["held"]["reason"]) == (1.5, "quiet hours last all day")
+
+
+def test_status_can_fail_when_anything_is_wrong(home, bench):
+    assert "the daemon is not running" in home.run("status", "--check", status=1).stderr
+    started = bench()
+    home.run("status", "--check")
+    home.inbox.rmdir()
+    started.after("2m")
+    assert str(home.inbox) in home.run("status", "--check", status=1).stderr

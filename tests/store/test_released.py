@@ -48,6 +48,7 @@ def test_it_reads_the_same_and_carries_on(release, tmp_path):
         assert [[change.location for change in wake.changes] for wake in wakes] == [
             [f"{ROOT}/inbox/refuse.pdf"],
             ["/mem/held", "/mem/requested"],
+            [f"outage of {ROOT}/inbox"],  # The folder is not on this machine.
         ]
         urgent_then_oldest = min(expected["wakes"], key=lambda wake: (not wake.get("urgent"), wake["created_at"]))
         assert registry.claim().id == urgent_then_oldest["id"]
