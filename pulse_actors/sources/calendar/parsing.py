@@ -26,6 +26,7 @@ _HREF = re.compile(r"""href\s?=\s?["']?(https?://[^\s"'<>]+)""", re.IGNORECASE)
 _URL = re.compile(r"https?://[^\s\"'<>]+")
 _FOR_JOINING = re.compile(r"//meet\.|zoom\.us/[jwm]|meetup-join|/meet/|webex\.com/\S*j\.php")
 _MOST_LINKS = 5
+_LEAST_LIMIT = 0.2
 
 
 def unroll(
@@ -54,6 +55,8 @@ def unroll(
                     found += [_fields(event) for event in _occurrences(settings, series, *span) if _is_on(event, owner)]
             except Exception as error:  # The libraries raise many kinds, and one event must not stop the others.
                 problems.append(f"can't read the event {_name(series[0])}: {str(error)[:150]}")
+                if isinstance(error, TimeoutError):  # Many such events must not use up the whole calendar's time.
+                    limit = max(limit / 2, _LEAST_LIMIT)
     return found, problems
 
 

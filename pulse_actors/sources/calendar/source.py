@@ -173,7 +173,7 @@ class CalendarSource(SourceActor):
             title=shortened(occurrence.title or "An event with no title", MAX_TITLE),
             text="\n".join([*details, "", occurrence.description]).strip(),
             features=features,
-            version=f"{occurrence.start:.0f}.1",  # Earlier releases stored it in this form.
+            version=f"{occurrence.start:.0f}.1",  # Stored versions have this form.
         )
 
 
