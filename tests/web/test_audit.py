@@ -10,7 +10,7 @@ import pytest
 
 from pulse_actors.limits import HOUR
 from pulse_actors.testing import VirtualClock
-from tests.support import QUICK, module
+from tests.support import QUICK, module, until
 from tests.web.browsing import follow_edit
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -19,7 +19,6 @@ MAIL = """
 [sources.mail]
 type = "maildir"
 path = "Maildir"
-interval = "5m"
 
 [[modules]]
 module_id = "mail"
@@ -50,14 +49,17 @@ def run(home, bench):
 
 
 def receive(run, *mails):
-    """Each is a sender, a subject and a text. Returns the wakes that come at once."""
+    """Each is a sender, a subject and a text."""
+    before = len(run.events)
     for sender, subject, text in mails:
         message = EmailMessage()
         message["From"], message["Subject"] = sender, subject
         message["Date"], message["Message-ID"] = formatdate(run.clock.now()), make_msgid(domain="mail.example")
         message.set_content(text)
         mailbox.Maildir(run.home.path / "Maildir").add(message)
-    return run.after("6m")
+    wanted = before + len(mails)
+    until(lambda: run.clock.advance(10) or len(run.events) >= wanted)
+    run.settle()
 
 
 def ordinary(number):
@@ -67,7 +69,7 @@ def ordinary(number):
 def test_the_overview_audits_a_day_and_every_count_leads_to_its_rows(run, page):
     receive(run, *ordinary(6), ("ann@tax.example", "Your tax return", "It is due."))
     receive(run, ("win@spam.example", "A prize", "Claim it."), ("clerk@council.example", "Bins", "Please answer."))
-    (roundup,) = run.after("4h")
+    (roundup,) = run.after("250m")
     run.registry.record_outcome(roundup.id, mattered=[2])
 
     page.open("/")
@@ -147,7 +149,7 @@ def test_a_filter_keeps_the_keyboard_and_is_right_after_back(run, page):
 
 def test_mail_is_shown_and_found_by_its_sender_and_leads_to_its_line(run, page):
     receive(run, *ordinary(5), ("Zoë Müller <zm@post.example>", "Lunch", "At noon?"))
-    run.after("4h")
+    run.after("250m")
     page.search("MÜLLER")
     expect(page.locator("article .place")).to_have_text(["Zoë Müller <zm@post.example>"])
     page.get_by_role("link", name="It was in the roundup").click()

@@ -158,7 +158,7 @@ def test_a_limit_says_what_it_holds_and_why_and_until_when(home, bench, page, li
         run.settle()
     page.open("/learning")
     expect(page.locator("#state")).to_have_text("Holding wakes")
-    expect(page.locator("#held")).to_contain_text(re.compile(words + r"\. \d changes? waits?,"))
+    expect(page.locator("#held")).to_contain_text(re.compile(words + r"\.\s+\d changes? waits?,"))
     page.locator("#held a").click()
     expect(page.locator("section")).to_contain_text(re.compile(words))
     expect(page.card("held.pdf")).to_be_visible()

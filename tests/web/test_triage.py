@@ -79,7 +79,7 @@ def test_useless_wakes_teach_a_kind_that_one_click_brings_back(home, bench, page
 
 
 def test_one_file_in_a_wake_of_200_is_rated_and_undone(bench, client, page):
-    run = bench()
+    run = bench(clock=VirtualClock(time.time() - 600))
     for number in range(200):
         run.emit(f"scan-{number:03}.pdf")
     (wake,) = run.settle()
@@ -151,10 +151,11 @@ def test_a_reported_miss_can_be_undone_and_is_then_unlearned(bench, client, page
     expect(page.button("Should have woken", pressed=True)).to_be_visible()
     assert score() > before
     expect(page.get_by_role("status")).to_contain_text(f"a like change would now score {score():.2f}")
-    wakes_for(run, "syllabus.txt")
-    page.open("/search?q=syllabus&before=2")
-    page.button("Undo").click()
-    expect(page.button("Should have woken", pressed=False)).to_be_visible()
+    run.emit("syllabus.txt", "modified")
+    run.settle()
+    page.locator("a.open").click()
+    page.button("Undo that").click()
+    expect(page.button("Undo that")).to_have_count(0)
     assert (score(), labels(client)) == (before, {})
 
 

@@ -107,6 +107,7 @@ class ChangeViews:
             "gone": gone,
             "decisions": [self.decision(record) for record in self._store.history.verdicts_on(event_id)],
             "mentions": self._browsing.mentions(event_id, MENTIONS),
+            "has_earlier_miss": any(key[0] < event_id for key in self._store.labels.misses_at(event.location)),
         }
 
     def story_at(self, location: str) -> Json | None:
