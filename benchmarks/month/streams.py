@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchmarks.month import texts
+from benchmarks.month.mail import Deed, Mailbox
 from benchmarks.month.scoring import Event
+from benchmarks.month.times import DAY, HOUR, MINUTE, moments
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
-START = 1767571200
-"""Midnight UTC on Monday 5 January 2026. Every other time is in seconds since then."""
 SOURCES = ("mail", "meetings", "errors", "site", "camera", "tasks", "news", "backups")
 UP, DOWN = "The service is up", "The service is down"
 NO_BACKUP = "Nothing has come from backup"
@@ -37,6 +36,12 @@ class Month:
     length: float
     changes: list[Change] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    deeds: list[Deed] = field(default_factory=list)
+    """All that happens to the mailbox, also before the month. Of that, only a mail that comes is a change."""
+
+    @property
+    def days(self) -> int:
+        return round(self.length / DAY)
 
     def add(self, source: str, at: float, text: str, important: str = "") -> None:
         """`important` is the phrase that tells of the change, if the agent should hear of it within a day."""
@@ -52,34 +57,25 @@ def simulate(seed: int, days: int = 30) -> Month:
     changes = sorted((change for change in month.changes if change.at < month.length), key=lambda change: change.at)
     # An event in the last hour might be missed only because the month ends.
     events = [event for event in month.events if event.at < month.length - HOUR]
-    return Month(seed, month.length, changes, events)
-
-
-def _times(month: Month, chance: random.Random, a_day: float, *, by_day: bool = False) -> list[float]:
-    """Random moments, `a_day` on average. With `by_day`, nine in ten fall between 07:00 and 20:00."""
-
-    def moment() -> float:
-        hours = (7, 20) if by_day and chance.random() < 0.9 else (0, 24)
-        return chance.randrange(round(month.length / DAY)) * DAY + chance.uniform(*hours) * HOUR
-
-    return sorted(moment() for _ in range(round(a_day * month.length / DAY)))
+    return Month(seed, month.length, changes, events, [deed for deed in month.deeds if deed.at < month.length])
 
 
 def _once_each(month: Month, chance: random.Random, lines: list[str], *, by_day: bool) -> Iterator[tuple[float, str]]:
     """Over 30 days each of the lines comes once."""
-    times = _times(month, chance, len(lines) / 30, by_day=by_day)
+    times = moments(month.days, chance, len(lines) / 30, by_day=by_day)
     return zip(times, (texts.fill(line, chance) for line in chance.sample(lines, len(times))), strict=True)
 
 
 def _mail(month: Month, chance: random.Random) -> None:
-    for at in _times(month, chance, 30, by_day=True):
-        month.add("mail", at, texts.fill(chance.choice(texts.OTHER_MAIL), chance))
-    for at, mail in _once_each(month, chance, texts.IMPORTANT_MAIL, by_day=True):
-        month.add("mail", at, mail, important=mail.split(" | ")[1])
+    mailbox = Mailbox(month.days, chance)
+    month.deeds = mailbox.deeds
+    for at, action, letter in mailbox.deeds:
+        if action == "arrive" and at >= 0:
+            month.add("mail", at, letter.text, important=letter.subject if letter in mailbox.important else "")
 
 
 def _news(month: Month, chance: random.Random) -> None:
-    for at in _times(month, chance, 20, by_day=True):
+    for at in moments(month.days, chance, 20, by_day=True):
         month.add("news", at, texts.fill(chance.choice(texts.OTHER_NEWS), chance))
     for at, story in _once_each(month, chance, texts.IMPORTANT_NEWS, by_day=True):
         month.add("news", at, story, important=story.split(" | ")[0])
@@ -87,9 +83,9 @@ def _news(month: Month, chance: random.Random) -> None:
 
 def _errors(month: Month, chance: random.Random) -> None:
     """Known errors come singly and in storms. A new error is important once, however often it then repeats."""
-    for at in _times(month, chance, 20):
+    for at in moments(month.days, chance, 20):
         month.add("errors", at, texts.fill(chance.choice(texts.KNOWN_ERRORS), chance))
-    for at in _times(month, chance, 0.1):
+    for at in moments(month.days, chance, 0.1):
         line = chance.choice(texts.KNOWN_ERRORS)
         for _ in range(100):
             month.add("errors", at + chance.uniform(0, 30 * MINUTE), texts.fill(line, chance))
@@ -102,9 +98,9 @@ def _errors(month: Month, chance: random.Random) -> None:
 
 def _site(month: Month, chance: random.Random) -> None:
     """A restart of under a minute is not important. An outage is, for as long as it lasts."""
-    restarts = [(at, chance.uniform(10, 40)) for at in _times(month, chance, 0.4, by_day=True)]
+    restarts = [(at, chance.uniform(10, 40)) for at in moments(month.days, chance, 0.4, by_day=True)]
     shortest, longest = math.log(2 * MINUTE), math.log(3 * HOUR)
-    outages = [(at, math.exp(chance.uniform(shortest, longest))) for at in _times(month, chance, 8 / 30)]
+    outages = [(at, math.exp(chance.uniform(shortest, longest))) for at in moments(month.days, chance, 8 / 30)]
     back = 0.0
     for at, length in sorted(restarts + outages):
         if at > back:
@@ -117,7 +113,7 @@ def _site(month: Month, chance: random.Random) -> None:
 def _camera(month: Month, chance: random.Random) -> None:
     """The price wanders around $320. Each spell under $300 is important for as long as it lasts."""
     level, prices = 330.0, []
-    for at in _times(month, chance, 4):
+    for at in moments(month.days, chance, 4):
         level += 0.2 * (320 - level) + chance.gauss(0, 9)
         prices.append((at, int(level)))
         month.add("camera", at, f"${int(level)}.99")
@@ -133,7 +129,7 @@ def _camera(month: Month, chance: random.Random) -> None:
 def _tasks(month: Month, chance: random.Random) -> None:
     """Only a new open item is important. Other edits tick one off, reword one, add a note or clear what is done."""
     lines: list[str] = []
-    for number, at in enumerate(_times(month, chance, 4, by_day=True), 1):
+    for number, at in enumerate(moments(month.days, chance, 4, by_day=True), 1):
         still_open = [place for place, line in enumerate(lines) if line.startswith("- [ ]")]
         (edit,) = chance.choices(("add", "tick", "reword", "note", "clear"), (35, 30, 10, 15, 10))
         item = ""
@@ -153,7 +149,7 @@ def _tasks(month: Month, chance: random.Random) -> None:
 
 def _meetings(month: Month, chance: random.Random) -> None:
     """One to four on each weekday. One in eight is put in the calendar less than an hour before it starts."""
-    for day in range(round(month.length / DAY)):
+    for day in range(month.days):
         count = chance.randint(1, 4) if day % 7 < 5 else 0
         for slot, line in zip(chance.sample(range(18, 35), count), chance.sample(texts.MEETINGS, count), strict=True):
             starts, title = day * DAY + slot * 30 * MINUTE, texts.fill(line, chance)
@@ -166,7 +162,7 @@ def _meetings(month: Month, chance: random.Random) -> None:
 
 def _backups(month: Month, chance: random.Random) -> None:
     """The backup ends between 03:10 and 03:40. One night it doesn't run, which is plain to see from 04:00."""
-    days = round(month.length / DAY)
+    days = month.days
     missed = chance.randrange(1, max(days, 2))
     for day in range(days):
         if day == missed:

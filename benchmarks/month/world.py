@@ -9,11 +9,15 @@ from email.message import EmailMessage
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from benchmarks.month.streams import DAY, FIRST_PRICE, START, UP, Change
+from benchmarks.month import mail
+from benchmarks.month.mail import Deed
+from benchmarks.month.streams import FIRST_PRICE, UP, Change
+from benchmarks.month.times import DAY, START
 from tests.transport.server import Server
 
 EXAMPLE = Path(__file__).parents[2] / "examples/heartbeat"
 FEED_LENGTH = 30
+FLAGS = {"read": "S", "flag": "FS", "answer": "RS"}
 
 
 class World:
@@ -24,8 +28,9 @@ class World:
         self._stories: list[str] = []
         self._meetings: list[Change] = []
         shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".pulse"))
-        for name in ("Maildir/new", "Maildir/cur", "Maildir/tmp", "log/app"):
-            (folder / name).mkdir(parents=True)
+        for box, part in itertools.product(("", ".Sent", ".Junk"), ("new", "cur", "tmp")):
+            (folder / "Maildir" / box / part).mkdir(parents=True)
+        (folder / "log/app").mkdir(parents=True)
         for name in ("log/app/web.log", "log/backup.log"):
             (folder / name).touch()
         self._publish_feed()
@@ -42,8 +47,6 @@ class World:
 
     def apply(self, change: Change) -> None:
         match change.source:
-            case "mail":
-                self._deliver(change)
             case "meetings":
                 self._meetings = [*(each for each in self._meetings if each.starts > change.at - DAY), change]
                 self._publish_calendar()
@@ -64,13 +67,29 @@ class World:
             case "backups":
                 self._log("log/backup.log", change)
 
-    def _deliver(self, change: Change) -> None:
-        mail, name = EmailMessage(), f"{START + change.at:.0f}.{next(self._serial)}"
-        mail["From"], mail["Subject"], body = change.text.split(" | ")
-        mail["To"], mail["Message-ID"] = "me@example.org", f"<{name}@example.org>"
-        mail.set_content(body)
-        (draft := self._folder / "Maildir/tmp" / name).write_bytes(bytes(mail))
-        draft.rename(self._folder / "Maildir/new" / name)
+    def do(self, deed: Deed) -> None:
+        """Each file of the Maildir gets the simulated time."""
+        letter, maildir = deed.letter, self._folder / "Maildir"
+        name = f"{START + letter.at:.0f}.{letter.number}"
+        inbox_file = maildir / "new" / name
+        match deed.action:
+            case "arrive":
+                self._store(mail.received(letter), inbox_file, deed.at)
+            case "filter":
+                self._store(mail.received(letter), maildir / ".Junk/new" / name, deed.at)
+            case "junk":
+                inbox_file.rename(maildir / ".Junk/cur" / f"{name}:2,S")
+            case "delete":
+                inbox_file.unlink()
+            case "read" | "flag" | "answer":
+                inbox_file.rename(maildir / "cur" / f"{name}:2,{FLAGS[deed.action]}")
+        if deed.action in ("answer", "write first"):
+            self._store(mail.sent(deed), maildir / ".Sent/cur" / f"{START + deed.at:.0f}.{letter.number}:2,S", deed.at)
+
+    def _store(self, message: EmailMessage, path: Path, at: float) -> None:
+        (draft := self._folder / "Maildir/tmp" / path.name).write_bytes(bytes(message))
+        os.utime(draft, (START + at, START + at))
+        draft.rename(path)
 
     def _log(self, name: str, change: Change) -> None:
         """The file gets the simulated time. With the real one, Pulse would wait a real second for a stack trace."""
