@@ -29,11 +29,11 @@ def measure(kind: str, server: Dovecot) -> None:
     with rig.workplace(table + MODULE) as folder, rig.Watcher("pulse", folder) as pulse:
         store, began = Store(folder / "state"), time.perf_counter()
 
-        def is_indexed() -> bool:
+        def has_learned() -> bool:
             checkpoint = (store.marks.get("source", "mail") or {}).get("checkpoint") or {}
-            return checkpoint.get("indexed") or checkpoint.get("unindexed") == 0
+            return bool(checkpoint.get("has_learned"))
 
-        until(is_indexed, timeout=1200)
+        until(has_learned, timeout=1200)
         size = store.db.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") / 2**20
         print(
             f"{kind}: first look {time.perf_counter() - began:.0f} s, {pulse.cpu():.1f} s of CPU, {size:.1f} MB stored"

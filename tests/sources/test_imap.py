@@ -9,7 +9,9 @@ from imapclient import IMAPClient
 
 from pulse_actors import ConfigError, SourceActor
 from pulse_actors.actors import plugins
+from pulse_actors.errors import SourceError
 from pulse_actors.retina.standalone import run_sources
+from pulse_actors.sources.mail.imap import ImapSource
 from pulse_actors.store import Store
 from pulse_actors.testing import SourceTester
 from tests.sources.dovecot import PASSWORD, PROGRAM, Dovecot, Relay, message
@@ -401,6 +403,13 @@ def test_a_wrong_key_is_named(watch, keys, named):
     source = watch(**keys)
     source.poll()
     assert named in source.problem
+
+
+def test_doctor_names_what_a_provider_needs(monkeypatch, dovecot):
+    monkeypatch.setattr("pulse_actors.sources.mail.account.Account.address", ("127.0.0.1", dovecot.port))
+    options = ImapSource.Options(host="outlook.office365.com", tls="none", user="me@example.org", password="wrong")
+    with pytest.raises(SourceError, match=r"or the password.*Microsoft takes only a token"):
+        ImapSource.check_setup(options)
 
 
 def test_a_wrong_host_is_named(watch):

@@ -193,7 +193,109 @@ def test_the_last_months_teach_and_wake_nobody(box, watch):
 
 def test_no_mail_blocks_those_after_it(box, source):
     box.inbox.deliver(b"Subject: Digits\nContent-Type: text/html\n\n<p>Before &#" + b"9" * 4400 + b"; after")
-    box.inbox.deliver(b"Subject: Nested\nMessage-ID: <nested>\n" + b"Content-Type: message/rfc822\n\n" * 3000)
+    box.inbox.deliver(b"Subject: Nested\n" + b"Content-Type: message/rfc822\n\n" * 3000)
+    box.inbox.deliver(b"Subject: Odd\nMessage-ID: <odd>\nContent-Type: text/plain; name*0=a; name*=b\n\nx")
     box.receive("last")
-    assert [event.title for event in source.poll()] == ["Digits", "Nested", "last"]
-    assert "mid:nested" in source.problem
+    assert [event.title for event in source.poll()] == ["Digits", "Nested", "Odd", "last"]
+    assert "mid:odd" in source.problem
+
+
+@pytest.fixture
+def start(home, bench, tmp_path):
+    """Call it with a config's modules to get a running topology. `start.box` is the mailbox that it watches."""
+
+    def started(modules='[[modules]]\nmodule_id = "mail"\nsources = ["mail"]\n', **keys):
+        home.configure(f'[sources.mail]\ntype = "maildir"\npath = "Maildir"\nme = "me@example.org"\n{modules}')
+        return bench(clock=VirtualClock(time.time()), **keys)
+
+    started.box = Mailbox(Maildir(tmp_path / "Maildir"), {})
+    return started
+
+
+def told(wakes):
+    """The kind of wake in which each mail went, by title."""
+    return {change.title: wake.kind for wake in wakes for change in wake.changes}
+
+
+def test_on_day_one_letters_and_bills_wake_and_newsletters_wait(start):
+    box = start.box
+    box.send("help@shop.example", Message_ID="<mine>")
+    running = start()
+    running.settle()
+    box.receive("letter", To="undisclosed-recipients:;")
+    box.receive("bill", sender="noreply@power.example")
+    box.receive("answer-on-a-list", In_Reply_To="<mine>", To="all@list.example", **BULK)
+    box.receive("offer", sender="help@shop.example", **BULK)
+    box.receive("Re:forged", In_Reply_To="<guess>", **BULK)
+    assert told(running.after("2m")) == dict.fromkeys(("letter", "bill", "answer-on-a-list"), "change")
+    assert told(running.after("4h")) == dict.fromkeys(("offer", "Re:forged"), "roundup")
+
+
+def test_bulk_mail_with_a_word_of_about_does_not_outrank_a_letter(home, start):
+    start.box.receive("Invoices", **BULK)
+    start.box.receive("Hello", To="undisclosed-recipients:;")
+    start('[[modules]]\nmodule_id = "mail"\nsources = ["mail"]\nabout = "Invoices and contracts"\n', start=False)
+    scores = {row["title"]: row["score"] for row in home.json("preview")}
+    assert scores["Invoices"] < scores["Hello"]
+
+
+def test_what_is_dealt_with_while_it_waits_is_not_delivered(start):
+    box, running = start.box, start()
+    running.settle()
+    for name in ("answered", "deleted", "read"):
+        box.receive(name, **BULK)
+    assert running.after("2m") == []
+    box.send(In_Reply_To="<answered>")
+    box.file("deleted").unlink()
+    box.mark("read", "S")
+    assert told(running.after("4h")) == {"read": "roundup"}
+
+
+def test_a_rule_reminds_of_unanswered_mail_also_from_before_the_first_start(start):
+    box = start.box
+    box.receive("overdue", "S", days_ago=5)
+    box.receive("answered-long-ago", "RS", days_ago=5)
+    box.receive("from-yesterday", "S", days_ago=1.9)
+    box.receive("answered-in-time", "S", days_ago=1.9)
+    running = start('[[modules]]\nmodule_id = "m"\nsources = ["mail"]\nrules = [{ then = "wake", after = "2d" }]\n')
+    assert told(running.after("2m")).keys() == {"overdue"}
+    box.send(In_Reply_To="<answered-in-time>")
+    box.mark("from-yesterday", "FS")
+    assert running.after("2h") == []
+    assert told(running.after("1h")).keys() == {"from-yesterday"}
+
+
+def test_the_last_months_count_on_the_first_day_and_in_a_preview(home, start):
+    box = start.box
+    for number in range(6):
+        box.receive(f"minutes-{number}", "FS", days_ago=10 + number, sender="clerk@club.example", **BULK)
+        box.junk.deliver(message(f"Quick question {number}", "May I send our prices?", "sales@leads.example"), "S")
+    running = start(start=False)
+    box.receive("minutes-new", sender="clerk@club.example", **BULK)
+    assert next(row["would_wake"] for row in home.json("preview") if row["title"] == "minutes-new")
+    running.registry.start()
+    assert running.after("2m") == []
+    box.receive("minutes-newer", sender="clerk@club.example", **BULK)
+    box.inbox.deliver(message("Quick question", "May I send our prices?", "sales@leads.example"))
+    box.receive("offer", sender="offers@shop.example", **BULK)
+    box.receive("letter", sender="someone@else.example")
+    assert told(running.after("2m")).keys() == {"minutes-newer", "letter"}
+
+
+def test_one_message_in_two_watched_folders_is_one_wake(start):
+    label = start.box.inbox.folder("Bills")
+    running = start("""
+        [sources.bills]
+        type = "maildir"
+        path = "Maildir/.Bills"
+        [[modules]]
+        module_id = "mail"
+        sources = ["mail", "bills"]
+    """)
+    running.settle()
+    start.box.inbox.deliver(mail := message("Bill"))
+    assert len(running.after("2m")) == 1
+    label.deliver(mail)
+    for folder in (start.box.inbox, label):
+        folder.deliver(message("Both at once", Message_ID="<both>"))
+    assert [change.title for wake in running.after("10m") for change in wake.changes] == ["Both at once"]

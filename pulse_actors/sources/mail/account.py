@@ -77,9 +77,7 @@ def log_in(client: "IMAPClient", account: Account) -> None:
         answer = str(error).removeprefix("b'").removesuffix("'")
         if _TEMPORARY.search(answer):
             raise SourceError(f"the server takes no login just now: {answer}") from None
-        advice = account.provider_needs
-        if not advice and account.password and takes_tokens:
-            advice = "it offers XOAUTH2, so it may need a token in place of the password"
+        advice = "it offers XOAUTH2, so it may need a token" if account.password and takes_tokens else ""
         refusal = f"the server refused the user {account.user!r} or the {'token' if account.token else 'password'}"
         raise LoginRefused("; ".join(filter(None, (f"{refusal}: {answer}", advice)))) from None
     if client.has_capability("ID"):  # NetEase opens no folder for a program that hasn't named itself.

@@ -112,8 +112,9 @@ class MailSource(SourceActor):
         self._is_catching_up = False
         keys = {state[self.key_feature] for state in self._followed.values()} - {None}
         states = {**folder.states(keys), None: None}
-        for location, before in list(self._followed.items()):
-            now = states.get(before[self.key_feature], before)
+        looked_at = [pair for pair in self._followed.items() if pair[1][self.key_feature] in states]
+        for location, before in looked_at:
+            now = states[before[self.key_feature]]
             if now is None or not now.items() <= before.items():
                 self._update(location, now)
 

@@ -66,7 +66,11 @@ class ImapSource(MailSource):
 
     @classmethod
     def check_setup(cls, options: Options) -> str:
-        with contextlib.closing(Connection(options)) as connection:
+        try:
+            connection = Connection(options)
+        except SourceError as error:
+            raise SourceError("; ".join(filter(None, (str(error), options.provider_needs)))) from None
+        with contextlib.closing(connection):
             size = connection.examine(options.folder).size
             found = [f"it logged in, and {options.folder} holds {count(size, 'message')}"]
             if sent := _other_folders(options, connection).get(Role.SENT):
@@ -156,8 +160,8 @@ class ImapSource(MailSource):
         """The position stays before a message that the server has put off, and later ones are reported meanwhile."""
         if self._position.validity != folder.status.validity:
             self.lose_keys(checkpoint=self._moved(validity=folder.status.validity, newest=0, unindexed=0))
-        sample, is_held = self.source_spec.sample, False
-        uids = folder.newest(sample) if sample else folder.uids_after(self._position.newest)
+        sample, newest, is_held = self.source_spec.sample, self._position.newest, False
+        uids = folder.newest(sample) if sample and not newest else folder.uids_after(newest)
         step = 1 if self._tries else BATCH  # After a failure, single fetches show which message is at fault.
         for batch in self._batches(uids, step):
             with self._attempt(batch[0]) as is_hopeless:

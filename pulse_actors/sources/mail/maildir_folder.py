@@ -61,8 +61,10 @@ class MaildirFolder:
         self._watcher: Watcher | None = None
         self._stamp: list[tuple[int, int]] | None = None
         self._next_listing = 0.0
-        self._touched: dict[str, str] | None = None
-        """The last known path of each message that the latest look has heard of, or None if it has listed them all."""
+        self._touched: Collection[str] | None = None
+        """The paths that the latest look has heard of, or None if it has listed them all."""
+        self._present: dict[str, str] = {}
+        """Those of them that were there, by lasting name."""
 
     def close(self) -> None:
         if self._watcher:
@@ -80,9 +82,9 @@ class MaildirFolder:
             return self._list()
         written = (path for path, hint in hints.files.items() if hint is not Hint.WRITING)
         paths = [path for path in written if not os.path.basename(path).startswith(".")]
-        present = {lasting_name(path): path for path in paths if os.path.isfile(path)}
-        self._touched = {lasting_name(path): path for path in paths} | present
-        return present
+        self._touched = hints.files
+        self._present = {lasting_name(path): path for path in paths if os.path.isfile(path)}
+        return self._present
 
     def list_next_time(self) -> None:
         """Call it if some of what `look` gave has not been dealt with."""
@@ -114,10 +116,8 @@ class MaildirFolder:
         return os.path.exists(key)
 
     def states(self, keys: Collection[str]) -> dict[str, State | None]:
-        touched = self._touched
-        names = {key: lasting_name(key) for key in keys}
-        names = {key: name for key, name in names.items() if touched is None or name in touched}
-        guesses = {name: touched[name] if touched else key for key, name in names.items()}
+        names = {key: lasting_name(key) for key in keys if self._touched is None or key in self._touched}
+        guesses = {name: self._present.get(name, key) for key, name in names.items()}
         found = {name: path for name, path in guesses.items() if os.path.exists(path)}
         for _ in range(2):  # A file that is renamed while its folder is listed may be missing from that listing.
             if missing := guesses.keys() - found.keys():
@@ -126,7 +126,7 @@ class MaildirFolder:
         return {key: _state(path) if path and "T" not in _flags(path) else None for key, path in paths.items()}
 
     def _list(self) -> dict[str, str]:
-        self._touched, self._next_listing = None, 0
+        self._touched, self._present, self._next_listing = None, {}, 0
         is_watched = False
         with contextlib.suppress(OSError):  # Then every look is a listing.
             self._watcher = self._watcher or system_watcher(self._hints)

@@ -8,6 +8,7 @@ from email.message import Message
 from email.parser import BytesParser
 from email.utils import getaddresses, mktime_tz, parsedate_tz
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -20,8 +21,13 @@ from pulse_actors.text import describe
 MAX_BYTES = 2_000_000
 """Only this much of a message is read."""
 MAX_HEADER = 4_000
+MAX_HEADERS = 200_000
+MAX_PARAMETERS = 1_000
+"""The time that it takes to split a header's parameters grows with the square of their length."""
 MAX_LISTED = 20
-MAX_PARTS = 200
+MAX_LINES = 40_000
+MAX_PARTS = 100
+"""The parser compares each line with the boundary of every part around it, so both have to be bounded."""
 IDENTIFYING = ("Message-ID", "Date", "From", "Subject")
 
 _LIST_HEADERS = ("List-Id", "List-Unsubscribe", "List-Post", "X-Campaign", "X-CampaignID", "X-Campaign-ID")
@@ -53,7 +59,8 @@ class _PlainHeaders(policy.Compat32):
     """Gives each header as one line of bounded text. The modern policy raises on some malformed headers."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return " ".join(_bytes(value).decode("utf-8", "replace").split())
+        bounded = value[:MAX_PARAMETERS] if name.lower().startswith("content-") else value
+        return " ".join(_bytes(bounded).decode("utf-8", "replace").split())
 
 
 _PARSER = BytesParser(policy=_PlainHeaders())
@@ -64,7 +71,7 @@ class Mail:
 
     def __init__(self, raw: bytes) -> None:
         self._raw = raw
-        self._headers = _PARSER.parsebytes(re.split(rb"\n\r?\n", raw, maxsplit=1)[0], headersonly=True)
+        self._headers = _PARSER.parsebytes(re.split(rb"\n\r?\n", raw[:MAX_HEADERS], maxsplit=1)[0], headersonly=True)
         self.message_id = self._header("Message-ID").strip("<> ")[:200]
         self.flaw = ""
         """Why some of the body could not be read, once `text` has been asked for."""
@@ -216,7 +223,7 @@ class Mail:
     @cached_property
     def _parts(self) -> list[Message]:
         try:
-            return list(_PARSER.parsebytes(self._raw).walk())[:MAX_PARTS]
+            return list(_PARSER.parsebytes(_bounded(self._raw)).walk())[:MAX_PARTS]
         except Exception as error:  # Its structure is absurd, so its headers have to do.
             self.flaw = describe(error)
             return []
@@ -232,6 +239,13 @@ class Mail:
         except UnicodeDecodeError:
             charset = re.search(rb"charset=\W?([\w-]+)", self._raw, re.IGNORECASE)
             return decoded(raw, charset[1].decode() if charset else None)
+
+
+def _bounded(raw: bytes) -> bytes:
+    """The message up to its `MAX_LINES` lines or `MAX_PARTS` parts."""
+    one_too_many = next(islice(re.finditer(rb"(?i)[\r\n]content-type:", raw), MAX_PARTS, None), None)
+    start = raw[: one_too_many.start()] if one_too_many else raw
+    return b"".join(start.splitlines(keepends=True)[:MAX_LINES])
 
 
 def _bytes(header: str) -> bytes:
