@@ -3,8 +3,10 @@
 import pytest
 
 from benchmarks.month import baselines, pulse
+from benchmarks.month.mail import Deed, Letter
 from benchmarks.month.scoring import Event, Turn, delay
-from benchmarks.month.streams import DOWN, HOUR, MINUTE, UP, Change, Month
+from benchmarks.month.streams import DOWN, UP, Change, Month
+from benchmarks.month.times import HOUR, MINUTE
 
 OUTAGE = Event("site", 100, 400, (DOWN,), early=50)
 
@@ -23,18 +25,24 @@ def test_an_event_is_reached_by_the_first_turn_that_tells_of_it_in_time(turns, e
     assert delay(OUTAGE, turns) == expected
 
 
-def test_the_three_ways_through_two_hours():
-    month = Month(0, 2 * HOUR)
-    month.add("mail", 2 * MINUTE, "shop@example.org | New boots | Our spring range has arrived.")
-    month.add("mail", 5 * MINUTE, "billing@example.org | Invoice 7 | Your invoice is attached.", important="Invoice 7")
+def test_each_way_through_five_hours():
+    month = Month(0, 5 * HOUR)
+    offer = Letter(1, 2 * MINUTE, "list", "offers@shop.example", "New boots", "Our spring range has arrived.")
+    bill = Letter(2, 5 * MINUTE, "program", "billing@power.example", "Invoice 7", "Your invoice is attached.")
+    for letter in (offer, bill):
+        month.deeds.append(Deed(letter.at, "arrive", letter))
+        month.add("mail", letter.at, letter.text, important=letter.subject if letter is bill else "")
     month.changes += [Change("site", 10 * MINUTE, DOWN), Change("site", 20 * MINUTE, UP)]
     month.events.append(Event("site", 10 * MINUTE, 20 * MINUTE, (DOWN,)))
 
     def reached(turns):
         return [event.source for event in month.events if delay(event, turns) is not None]
 
-    beats, changes = baselines.heartbeat(month, 0), baselines.every_change(month)
-    assert (len(beats), reached(beats)) == (4, ["mail"])  # The outage falls between two beats.
+    beats, skipping = (baselines.timer(month, 30 * MINUTE, 0, skips=skips) for skips in (False, True))
+    assert (len(beats), reached(beats)) == (10, ["mail"])  # The outage falls between two beats.
+    assert (len(skipping), reached(skipping)) == (1, ["mail"])
+    changes = baselines.every_change(month)
     assert (len(changes), reached(changes)) == (4, ["mail", "site"])
-    wakes = pulse.run(month, feedback=False)
-    assert ([turn.source for turn in wakes], reached(wakes)) == (["mail", "site", "site"], ["mail", "site"])
+    wakes = pulse.run(month, outcomes=False)
+    assert ([turn.source for turn in wakes], reached(wakes)) == (["mail", "site", "site", None], ["mail", "site"])
+    assert "New boots" in wakes[-1].text + wakes[-1].overlooked

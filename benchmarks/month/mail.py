@@ -25,7 +25,7 @@ HABITS: dict[str, dict[Action | None, int]] = {
     "program": {"read": 60, None: 40},
     "list": {"read": 20, "delete": 10, None: 70},
 }
-"""How often in a hundred the owner does each thing with a mail, 5 to 30 hours after it came. None leaves it unopened."""
+"""What the owner does with a mail, 5 to 30 hours after it came, in percent. None leaves it unopened."""
 
 
 @dataclass(frozen=True)

@@ -1,75 +1,77 @@
 """Runs the real topology through the month in virtual time."""
 
+import logging
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 
+from benchmarks.month.agent import Agent
+from benchmarks.month.baselines import next_look
 from benchmarks.month.scoring import Turn
-from benchmarks.month.streams import MINUTE, START, Month
-from benchmarks.month.world import World
+from benchmarks.month.streams import Change, Month
+from benchmarks.month.times import MINUTE, START
+from benchmarks.month.world import ASKED, World
 from pulse_actors import Outcome, PulseRegistry, ScopedQuestion, SinkActor
-from pulse_actors.messages.prompt import as_prompt
 from pulse_actors.testing import VirtualClock
 from tests.transport.server import serving
 
-STEP = 5 * MINUTE
-"""The longest skip. The intervals of the calendar, the feed and the price are multiples of it, so they keep time."""
-ANNOUNCED = {"mail": "source/mail", "tasks": "source/filesystem"}
-"""These sources hear of a change by themselves, but in real time, which virtual time would outrun."""
-HEARD_AFTER = 0.5
+STEP = 15 * MINUTE
+"""The longest skip. The meetings' reminders and the looks at the price fall on multiples of it, so they keep time."""
+SETTLING = 3.0
+"""The seconds in which what a look has found is batched and delivered."""
+SITE_LOOKS = 4
+"""An outage counts after three looks that have failed."""
 
 
 class SkippingClock(VirtualClock):
-    def run_to(self, moment: float) -> None:
-        self.advance(max(moment - self.monotonic(), 0))
-
     def skip_to(self, moment: float) -> None:
-        """The timers that fall due on the way fire at `moment`. So a look is late or left out, but never early."""
-        self._awake = moment
-        self.advance(2)  # What those looks have found is batched and delivered on time.
+        """The timers that fall due on the way fire at `moment`. So a look or a roundup may be late, but never early."""
+        self._awake = max(moment, self._awake)
 
 
-def busy_minutes(month: Month) -> set[int]:
-    """The minute of each change and those in which Pulse is still noticing it. The site takes three looks."""
-    return {
-        int(change.at // MINUTE) + later
-        for change in month.changes
-        for later in range(4 if change.source == "site" else 1 + (change.at % MINUTE > 45))
-    }
+def stops(month: Month, step: float) -> dict[float, list[Change]]:
+    """The moments at which the clock stops, each with the changes that are there for Pulse to find from then."""
+    found: dict[float, list[Change]] = defaultdict(list, {at: [] for at in range(0, int(month.length), int(step))})
+    for change in month.changes:
+        found[next_look(change)].append(change)
+        for later in range(1, SITE_LOOKS) if change.source == "site" else ():
+            found.setdefault(next_look(change) + later * MINUTE, [])
+    return {at: found[at] for at in sorted(found) if at < month.length}
 
 
-def run(month: Month, *, feedback: bool, exact: bool = False, encoder: str | None = None) -> list[Turn]:
-    """With `feedback`, the agent reports each outcome. Unless `exact` is set, the clock skips the quiet minutes."""
-    clock, turns, untold = SkippingClock(START), [], set(month.events)
+def run(month: Month, *, outcomes: bool, step: float = STEP, encoder: str | None = None) -> list[Turn]:
+    logging.getLogger("pulse_actors").setLevel(logging.ERROR)
+    clock, agent, deeds = SkippingClock(START), Agent(month.events, month.seed), deque(month.deeds)
 
-    class Agent(SinkActor):
+    class Sink(SinkActor):
         def deliver(self, question: ScopedQuestion) -> Outcome | None:
-            """It acts if the wake tells it of an important event for the first time."""
-            source = question.module_id or question.changes[0].features.get("module")
-            turns.append(turn := Turn(clock.monotonic(), as_prompt(question), source))
-            told = {event for event in untold if event.is_told_by(turn)}
-            untold.difference_update(told)
-            return Outcome(acted=bool(told)) if feedback else None
+            outcome = agent.take(question, clock.monotonic())
+            return outcome if outcomes else None
 
     with tempfile.TemporaryDirectory() as folder, serving() as web:
         world = World(Path(folder), web, encoder)
+        while deeds and deeds[0].at < 0:
+            world.do(deeds.popleft())
         registry = PulseRegistry.from_toml(world.config, clock=clock)
-        registry.add_sink("agent", Agent)
+        registry.add_sink("agent", Sink)
         with registry:
             supervisor = registry._topology._supervisor
             # The clock would otherwise go on without a source that a busy machine holds up for two seconds.
             clock.pace_with(lambda: supervisor.runtime.activity.wait_idle(120))
             clock.advance(0)
-            coming, busy = deque(month.changes), busy_minutes(month)
-            for minute in range(int(month.length // MINUTE)):
-                start, end = minute * MINUTE, (minute + 1) * MINUTE
-                if start > clock.monotonic() and (minute in busy or start % STEP == 0):
-                    clock.skip_to(start)
-                while coming and coming[0].at < end:
-                    clock.run_to((change := coming.popleft()).at)
+            for at, changes in stops(month, step).items():
+                clock.skip_to(at)
+                changed = {change.source for change in changes}
+                for change in changes:
                     world.apply(change)
-                    if actor := ANNOUNCED.get(change.source):
-                        clock.call_later(HEARD_AFTER, lambda actor=actor: supervisor.post(actor, None))
-                if exact or minute in busy:
-                    clock.run_to(end + 2)
-    return turns
+                while deeds and deeds[0].at <= at:
+                    world.do(deeds.popleft())
+                    changed.add("mail")
+                for source in sorted(changed & ASKED.keys()):
+                    supervisor.post(f"source/{ASKED[source]}", None)
+                if (
+                    "tasks" in changed
+                ):  # The system's word of a file comes in real time, which virtual time would outrun.
+                    supervisor.post("source/filesystem", None)
+                clock.advance(SETTLING)
+    return agent.turns

@@ -1,4 +1,4 @@
-"""What it means for an important event to reach the agent. All three ways are judged by this code."""
+"""What it means for an important event to reach the agent. Every way is judged by this code."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -6,12 +6,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Turn:
-    """One run of the agent, and the text that it was given. Times are seconds since the start of the month."""
+    """One run of the agent, and its text. Times are seconds since the start of the month."""
 
     at: float
     text: str
+    """What the agent took in."""
+    overlooked: str = ""
+    """The rest of what it was given."""
     source: str | None = None
-    """None for a heartbeat, which looks at every source."""
+    """None for a heartbeat, a timer or a roundup, which are about every source."""
+    locations: tuple[str, ...] = ()
+    """The changes that Pulse woke the agent for at once."""
 
 
 @dataclass(frozen=True)
@@ -34,5 +39,5 @@ class Event:
 
 def delay(event: Event, turns: list[Turn]) -> float | None:
     """The seconds until the first turn that told of the event, or None if none did so in time. Turns are in order."""
-    since = turns[bisect_left(turns, event.at - event.early, key=lambda turn: turn.at) :]
-    return next((max(turn.at - event.at, 0) for turn in since if event.is_told_by(turn)), None)
+    first, last = (bisect_left(turns, at, key=lambda turn: turn.at) for at in (event.at - event.early, event.until))
+    return next((max(turn.at - event.at, 0) for turn in turns[first:last] if event.is_told_by(turn)), None)

@@ -1,9 +1,11 @@
 """All that examples/heartbeat watches, as files in a folder and pages of a server on loopback."""
 
 import itertools
+import json
 import os
 import re
 import shutil
+import tomllib
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from pathlib import Path
@@ -11,17 +13,19 @@ from xml.sax.saxutils import escape
 
 from benchmarks.month import mail
 from benchmarks.month.mail import Deed
-from benchmarks.month.streams import FIRST_PRICE, UP, Change
+from benchmarks.month.streams import FIRST_PRICE, SOURCES, UP, Change
 from benchmarks.month.times import DAY, START
 from tests.transport.server import Server
 
 EXAMPLE = Path(__file__).parents[2] / "examples/heartbeat"
+ASKED = {"mail": "mail", "meetings": "diary", "errors": "errors", "news": "news", "backups": "backup"}
+"""The example's names for the sources that are told when to poll, to save the polls that would find nothing."""
 FEED_LENGTH = 30
 FLAGS = {"read": "S", "flag": "FS", "answer": "RS"}
 
 
 class World:
-    """`config` is the example's pulse.toml with the addresses swapped, a Maildir for IMAP, and UTC as its zone."""
+    """`config` is the example's pulse.toml with the addresses swapped, a Maildir for IMAP and UTC as its zone."""
 
     def __init__(self, folder: Path, web: Server, encoder: str | None) -> None:
         self._folder, self._web, self._serial = folder, web, itertools.count()
@@ -39,11 +43,7 @@ class World:
         self.apply(Change("camera", 0, FIRST_PRICE))
 
         self.config = folder / "pulse.toml"
-        text = re.sub(r'type = "imap".*"', 'type = "maildir", path = "Maildir"', self.config.read_text())
-        text = re.sub(r"https://\w+\.example\.org/", web.url(), text)
-        text = text.replace('"${CALENDAR_URL}"', f'"{web.url("/diary.ics")}"').replace("/var/log/", "log/")
-        content = f'content.encoder = "{encoder}"\n' if encoder else ""
-        self.config.write_text(f'timezone = "UTC"\n{content}{text}')
+        self.config.write_text(_adapted(self.config.read_text(), web, encoder))
 
     def apply(self, change: Change) -> None:
         match change.source:
@@ -108,3 +108,24 @@ class World:
             start = f"{datetime.fromtimestamp(START + meeting.starts, UTC):%Y%m%dT%H%M%SZ}"
             lines += ["BEGIN:VEVENT", f"UID:{start}", f"DTSTART:{start}", f"SUMMARY:{meeting.text}", "END:VEVENT"]
         self._web.page("/diary.ics", "\r\n".join([*lines, "END:VCALENDAR", ""]))
+
+
+def _adapted(example: str, web: Server, encoder: str | None) -> str:
+    """The example's config for this world, with the modules that the month has events for."""
+    text = re.sub(r"https://\w+\.example\.org/", web.url(), example)
+    text = text.replace("${CALENDAR_URL}", web.url("/diary.ics")).replace("/var/log/", "log/")
+    config = tomllib.loads(text) | {"timezone": "UTC"} | ({"content": {"encoder": encoder}} if encoder else {})
+    del config["sinks"]
+    config["modules"] = [module for module in config["modules"] if module["module_id"] in SOURCES]
+    used = {name for module in config["modules"] for name in module.get("sources", ())}
+    sources = config["sources"] | {"mail": {"type": "maildir", "path": "Maildir", "me": mail.ME}}
+    config["sources"] = {name: sources[name] for name in sources if name in used}
+    for name in ASKED.values():
+        config["sources"][name]["interval"] = "1d"
+    return "".join(f"{key} = {_toml(value)}\n" for key, value in config.items())
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return "[" + ", ".join(map(_toml, value)) + "]" if isinstance(value, list) else json.dumps(value)
