@@ -263,6 +263,8 @@ def test_a_rule_reminds_of_unanswered_mail_also_from_before_the_first_start(star
     box.mark("from-yesterday", "FS")
     assert running.after("2h") == []
     assert told(running.after("1h")).keys() == {"from-yesterday"}
+    box.mark("from-yesterday", "S")
+    assert running.after("1h") == []
 
 
 def test_the_last_months_count_on_the_first_day_and_in_a_preview(home, start):

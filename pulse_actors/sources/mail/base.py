@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent, Traits
+from pulse_actors.messages.events import FOLLOW_UP
 from pulse_actors.options import Many, Name
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.mail.correspondence import Correspondence, answered_by, is_among
@@ -234,4 +235,5 @@ def _own_location(mail: Mail) -> str:
 
 def _quietly(event: SignalEvent, state: State) -> SignalEvent:
     """The event with these features, as no news."""
-    return replace(event, features=event.features | state, quiet=True)
+    features = {name: value for name, value in event.features.items() if name != FOLLOW_UP}
+    return replace(event, features=features | state, quiet=True)
