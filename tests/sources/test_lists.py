@@ -145,6 +145,17 @@ def test_an_edit_of_the_pointers_replays_nothing_and_loses_nothing(api, home, be
         running.registry.close()
 
 
+def test_the_follow_up_of_an_item_that_a_new_url_lacks_is_cancelled(server, home, bench):
+    module = '[[modules]]\nmodule_id = "m"\nsources = ["list"]\nrules = [{ then = "wake", after = "1h" }]\n'
+    for path, numbers in [("/all", [2, 1]), ("/mine", [2])]:
+        url = server.page(path, json.dumps(issues(numbers)))
+        home.configure(f'[sources.list]\ntype = "feed"\nurl = "{url}"\nitems = ""\ncomplete = true\n{module}')
+        running = bench()
+        wakes = running.after("2h" if path == "/mine" else 0)
+        running.registry.close()
+    assert [change.title for wake in wakes for change in wake.changes] == ["Issue 2"]
+
+
 def test_odd_values_in_one_item_cost_nothing_else(server, feed):
     odd = b'{"id": 2, "title": "caf\xe9\n\\ud83d", "n": NaN, "m": 1e999, "o": ' + b"9" * 5000 + b"}"
     server.page("/list", b'[{"id": 3, "title": "c"}, ' + odd + b', {"id": 1, "title": "a"}]')

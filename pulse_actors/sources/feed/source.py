@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from pulse_actors.content.pointers import Pointer
 from pulse_actors.errors import SourceError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import Traits
-from pulse_actors.options import Count, Name, Period
+from pulse_actors.options import Count, Name, Period, Pointer
 from pulse_actors.sources import download
 from pulse_actors.sources.feed import paging, turns
 from pulse_actors.sources.feed.formats import read_feed, read_json

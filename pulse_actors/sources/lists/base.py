@@ -11,7 +11,7 @@ from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.messages.events import MAX_TITLE
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lines import digest, shortened
-from pulse_actors.sources.lists.items import Item, Pointers, choices_in
+from pulse_actors.sources.lists.items import MAX_ITEMS, Item, Pointers, choices_in
 from pulse_actors.sources.lists.recognition import Age, Recognised
 from pulse_actors.sources.lists.tracking import Listed, Update, identities, track
 from pulse_actors.store.seen import Lifetime
@@ -60,7 +60,11 @@ class ListSource(SourceActor):
         events = list(map(self._update, found.updates))
         missing = {identity: listed for identity, listed in before.items() if identity not in found.listed}
         if complete and extent is Extent.ALL:
-            events += [self.gone(listed.location) for listed in missing.values()]
+            had = {listed.location for listed in before.values()}
+            if not is_comparable:  # After an edit of the table, only the journal knows all that was listed.
+                had.update(event.location for event in self.standing(MAX_ITEMS))
+            has = {listed.location for listed in found.listed.values()}
+            events += map(self.gone, sorted(had - has))
         may_be_there = extent is Extent.PART or (complete and extent is Extent.ALL_ALLOWED)
         self.emit(
             *events,

@@ -9,9 +9,9 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import Field
 
-from pulse_actors.content.pointers import Pointer, reaches, resolve
+from pulse_actors.content.pointers import reaches, resolve
 from pulse_actors.errors import SourceError
-from pulse_actors.options import Many, Name, Options
+from pulse_actors.options import Many, Name, Options, Pointer
 from pulse_actors.text import count
 
 MAX_ITEMS = 10_000

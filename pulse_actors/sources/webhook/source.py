@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import Field, SecretStr, field_validator
 
-from pulse_actors.content.pointers import Pointer, resolve
+from pulse_actors.content.pointers import resolve
 from pulse_actors.errors import InputError, SourceError, StoreError
 from pulse_actors.limits import DAY
 from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.options import Count, Name, Port
+from pulse_actors.options import Count, Name, Pointer, Port
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lists.items import features_in
 from pulse_actors.sources.webhook import authentication, payload
