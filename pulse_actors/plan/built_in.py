@@ -43,8 +43,8 @@ def page_options(watches: Sequence[Watch]) -> dict[str, Any]:
             endpoints.append(endpoint)
             if module.reads:
                 read.append((endpoint, module.lines))
-                for rule in _rules_on_value(module, name, endpoint):
-                    wanted.append((endpoint, rule.above.get("value"), rule.below.get("value")))
+                rules = _rules_on_value(module, name, endpoint)
+                wanted += [(endpoint, rule.above.get("value"), rule.below.get("value")) for rule in rules]
     return {"endpoints": endpoints, "read": read, "wanted": wanted}
 
 

@@ -197,7 +197,8 @@ class SourceActor(Pluggable):
 
     def last_event(self, location: str) -> SignalEvent | None:
         """The latest event of an item that is no deletion, for as long as history is kept."""
-        earlier = self.source_spec.recorder.store.journal.earlier(self.name, location)
+        spec = self.source_spec
+        earlier = spec.recorder.store.journal.earlier(self.name, spec.plugin.secrets.hide(location))
         return next((event for event in earlier if event.delta_type != "deleted"), None)
 
     def set_aside(self, what: str, why: str) -> None:

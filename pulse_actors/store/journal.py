@@ -170,12 +170,3 @@ class Journal:
     def window(self, cluster: str, size: int, event: SignalEvent, event_id: int | None = None) -> Window:
         """The last `size` events as a cluster saw them when it judged `event`, or would see them now."""
         return (*self.recent(cluster, size - 1, event_id or 2**62), event)
-
-    def label(self, event_ids: Iterable[int], *, useful: bool | None, missed: bool = False) -> None:
-        self._db.run_many(
-            "UPDATE events SET useful = ?, missed = ? WHERE id = ?", ((useful, missed, id_) for id_ in event_ids)
-        )
-
-    def clear_missed(self, event_id: int) -> bool:
-        """Returns whether the event had been reported as missed."""
-        return bool(self._db.run("UPDATE events SET useful = NULL, missed = 0 WHERE id = ? AND missed", event_id))

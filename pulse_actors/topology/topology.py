@@ -105,6 +105,9 @@ class Topology:
             self.access.plan = plan
             self.recorder.matcher, self.recorder.secrets = plan.matcher, plan.secrets
         before, self._sinks = self._sinks, list(sinks)
+        for slot in self._supervisor.slots.values():  # An actor that is kept must know of the secrets that are new.
+            if isinstance(kept := slot.child.spec, SinkSpec | SourceSpec):
+                kept.plugin.secrets.include(plan.secrets)
         self._supervisor.apply(self._children(wiring, dormant), self._wire, self._on_begun)
         for kind, name, *_ in self.health.snapshot():
             if (kind == "sink" and name not in sinks) or (kind == "source" and name not in wiring.sources):

@@ -1,8 +1,7 @@
 import pytest
 
-from pulse_actors.client.api import access_of
 from pulse_actors.store import Store
-from tests.support import HOMEWORK
+from tests.support import HOMEWORK, access_of
 
 
 def test_uptime_leaves_out_stops_and_sleep(bench):
