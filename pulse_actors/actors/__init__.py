@@ -6,6 +6,4 @@ from pulse_actors.actors.health import Health
 from pulse_actors.actors.slot import ChildSpec, Slot
 from pulse_actors.actors.supervisor import Supervisor
 
-Child = ChildSpec
-
-__all__ = ["Actor", "Alarm", "Child", "ChildSpec", "Clock", "Context", "Health", "Slot", "Supervisor", "SystemClock"]
+__all__ = ["Actor", "Alarm", "ChildSpec", "Clock", "Context", "Health", "Slot", "Supervisor", "SystemClock"]

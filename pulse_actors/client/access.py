@@ -4,8 +4,10 @@ import logging
 import os
 import threading
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from pulse_actors.actors import Clock, SystemClock
 from pulse_actors.autonomic import PulseBook
@@ -22,6 +24,11 @@ from pulse_actors.store.training import TrainingStore
 from pulse_actors.text import printable
 
 log = logging.getLogger(__name__)
+
+
+@cache
+def _traits_by_name() -> TypeAdapter[dict[str, Traits]]:
+    return TypeAdapter(dict[str, Traits])
 
 
 class Access:
@@ -108,7 +115,7 @@ class Access:
             for mark in self.store.marks.all("module").values()
             if (mark["left_at"] is None if running else mark["in_code"])
         ]
-        traits = {name: Traits(**fields) for name, fields in (self.store.marks.get("traits") or {}).items()}
+        traits = _traits_by_name().validate_python(self.store.marks.get("traits") or {})
         plan = replace(self.plan.with_modules(m for m in known if m not in self.plan.modules), traits=traits)
         if running and (limits := self.store.marks.get("limits")):
             plan = replace(plan, prefrontal=PrefrontalOptions(**limits["prefrontal"]), timezone=limits["zone"])

@@ -35,7 +35,7 @@ _running: ContextVar[object] = ContextVar("source")
 """The source whose hooks this code runs in. Tasks and `asyncio.to_thread` inherit it, and other threads don't."""
 
 
-class Recorder(Protocol):
+class JournalWriter(Protocol):
     """The retina, as a source sees it."""
 
     store: Store
@@ -59,7 +59,7 @@ class Recorder(Protocol):
 @dataclass(frozen=True)
 class SourceSpec:
     plugin: "Plugin[SourceActor]"
-    recorder: Recorder
+    recorder: JournalWriter
     listed: bool = True
     """Whether `status` lists it while it works. The four built-in sources list their folders and pages instead."""
     sample: int | None = None

@@ -42,7 +42,7 @@ class Folders(Protocol):
         """Whether anybody may want to hear of it."""
 
 
-class Sighting(NamedTuple):
+class Suspicion(NamedTuple):
     path: str
     stat: Stat | None
     """How it looks now."""
@@ -95,10 +95,10 @@ class ChangeDetector:
     def __contains__(self, path: object) -> bool:
         return path in self._suspects
 
-    def note(self, sightings: Sequence[Sighting]) -> None:
+    def note(self, suspicions: Sequence[Suspicion]) -> None:
         """These paths may have changed."""
         now, others = self._clock.monotonic(), []
-        for path, stat, hint in sightings:
+        for path, stat, hint in suspicions:
             before = self._suspects.get(path)
             is_other = not (before and before.stat and stat and before.stat.inode == stat.inode)
             suspect = self._suspects[path] = before or _Suspect(stat, hint, now, now)
@@ -154,7 +154,7 @@ class ChangeDetector:
         steady = stat == suspect.stat and not restless
         is_moving = not steady
         if stat != suspect.stat:
-            self.note([Sighting(path, stat)])
+            self.note([Suspicion(path, stat)])
         if self._reader.holds(path, stat, known):
             return False
         if stat is None:

@@ -11,10 +11,10 @@ from reactivex import Subject
 from pulse_actors.actors import Actor, Alarm
 from pulse_actors.actors.operators import Settled, settle
 from pulse_actors.messages import SignalEvent, file_event
-from pulse_actors.sources.base import Recorder
+from pulse_actors.sources.base import JournalWriter
 from pulse_actors.sources.files import digests, disk
 from pulse_actors.sources.files.baseline import Baseline
-from pulse_actors.sources.files.detector import ChangeDetector, Sighting
+from pulse_actors.sources.files.detector import ChangeDetector, Suspicion
 from pulse_actors.sources.files.hints import HintBox
 from pulse_actors.sources.files.ignore import Ignore
 from pulse_actors.sources.files.options import FileOptions
@@ -36,7 +36,7 @@ class FoldersSpec:
     all_roots: frozenset[str]
     """Those of other actors too, which this one must not enter."""
     options: FileOptions
-    recorder: Recorder
+    recorder: JournalWriter
     own: frozenset[str]
     dormant: frozenset[str]
     read: tuple[FilesystemPrior, ...]
@@ -123,9 +123,9 @@ class FoldersActor(Actor):
         self._scanned[root.path] = time.monotonic()
 
     def _suspect(self, root: Root, differences: Iterable[Difference]) -> None:
-        sightings = [Sighting(path, stat) for path, stat in differences if path not in self._detector]
-        self._detector.note(sightings)
-        paths = [sighting.path for sighting in sightings]
+        suspicions = [Suspicion(path, stat) for path, stat in differences if path not in self._detector]
+        self._detector.note(suspicions)
+        paths = [suspicion.path for suspicion in suspicions]
         self._await(self._polled if root.polled else self._watched, paths)
         detail = root.trouble or ("polled" if root.polled else "")
         self.actor_context.health.report("root", root.path, "degraded" if root.trouble else "ok", detail)
@@ -152,17 +152,17 @@ class FoldersActor(Actor):
     def _take_hints(self) -> None:
         if not (hints := self._hints.take()):
             return
-        sightings = []
+        suspicions = []
         for path, hint in hints.files.items():
             if (root := self._root_of(path.rpartition(os.sep)[0])) and not root.ignore.file(path):
                 try:
                     if (spelled := disk.as_on_disk(path, root.path)) != path:
-                        sightings.append(Sighting(path, None, hint))
-                    sightings.append(Sighting(spelled, disk.stat_of(spelled), hint))
+                        suspicions.append(Suspicion(path, None, hint))
+                    suspicions.append(Suspicion(spelled, disk.stat_of(spelled), hint))
                 except OSError:  # Its folder has become unreadable. A scan finds it when that ends.
                     continue
-        self._detector.note(sightings)
-        self._await(self._watched, [sighting.path for sighting in sightings])
+        self._detector.note(suspicions)
+        self._await(self._watched, [suspicion.path for suspicion in suspicions])
         if hints.lost:
             self._detector.distrust_hints()
             self._scan_all()
