@@ -130,6 +130,12 @@ class Browsing:
         )
         return dict(rows)
 
+    def named_in(self, wake: int, limit: int) -> list[int]:
+        """The event ids of the first changes that the agent said mattered."""
+        sql = """SELECT event FROM wake_changes CROSS JOIN labels USING (event, cluster)
+                 WHERE wake = ? AND basis = 'line' AND useful GROUP BY event ORDER BY line LIMIT ?"""
+        return self._column(sql, wake, limit)
+
     def clusters_in(self, wake: int, event_id: int) -> list[str]:
         sql = "SELECT cluster FROM wake_changes WHERE wake = ? AND event = ?"
         return [cluster for (cluster,) in self._db.rows(sql, wake, event_id)]

@@ -14,7 +14,7 @@ Span = tuple[int, int]
 Marker = Callable[[str], list[Span]]
 """Finds what to mark in a text, in order."""
 
-_QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)")
+_QUOTED = re.compile(r"(?<!\w)'([^'\s]+)'(?!\w)")
 
 
 class Piece(NamedTuple):

@@ -10,7 +10,7 @@ from pulse_actors.web.visit import LISTED, Page, Visit
 
 Json = dict[str, Any]
 
-_SOURCES = ("endpoint", "source")
+_SOURCES = ("endpoint", "root", "source")
 
 
 def waiting(visit: Visit) -> Json:
@@ -50,15 +50,12 @@ def pulses(visit: Visit) -> Json:
 
 def health(visit: Visit) -> Json:
     parts = sorted(frame.parts(visit), key=lambda part: (part["state"] == "ok", part["name"]))
-    if not visit.running:
-        parts += ({"kind": "root", "name": root, "state": "stopped", "detail": ""} for root in sorted(visit.plan.roots))
     live = {part["name"]: part for part in parts if part["kind"] in _SOURCES}
     sources = [_source(source, live.pop(source["name"], None), visit) for source in visit.machinery.sources()]
     return {
         "sources": sorted(sources, key=lambda source: source["state"] == "ok"),
-        "folders": [part for part in parts if part["kind"] == "root"],
         "sinks": visit.machinery.sinks,
-        "inner": [*live.values(), *(part for part in parts if part["kind"] not in (*_SOURCES, "root"))],
+        "inner": [*live.values(), *(part for part in parts if part["kind"] not in _SOURCES)],
         "state_dir": str(visit.plan.state_dir),
         "requests_waiting": visit.machinery.requests_waiting(),
     }

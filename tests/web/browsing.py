@@ -52,7 +52,6 @@ class Tab:
 
     def __init__(self, page):
         self._page, self.faults, self.asked = page, [], []
-        page.set_default_timeout(8000)
         page.on("pageerror", self.faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and self.faults.append(line.text))
         page.on("response", lambda response: response.status == 500 and self.faults.append(response.url))

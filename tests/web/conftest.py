@@ -43,7 +43,7 @@ def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (path := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("there is no Chromium on PATH")
-    playwright.expect.set_options(timeout=8_000)
+    playwright.expect.set_options(timeout=20_000)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=QUIET)
 

@@ -189,5 +189,6 @@ def test_a_phone_shows_the_first_wake_without_scrolling(run, page):
     for path in ("/", "/wakes"):
         page.open(path)
         expect(page.locator("article .question").first).to_be_in_viewport(ratio=1)
+        assert "mid:" not in page.locator("main").inner_text()
     page.open("/")
     assert not re.search(r"\b1 (changes|wakes)", page.locator("main").inner_text())

@@ -8,6 +8,7 @@ from pulse_actors.client.access import Access
 from pulse_actors.client.browsing.changes import as_json
 from pulse_actors.client.forecast import forecast
 from pulse_actors.fingerprints import Cluster
+from pulse_actors.learning.due import is_behind
 from pulse_actors.messages import Factor, Window
 
 Json = dict[str, Any]
@@ -22,19 +23,18 @@ class LearningViews:
 
     def is_behind(self, cluster: Cluster) -> bool:
         """Whether the daemon has yet to learn some of its labels."""
-        waiting = self._access.store.requests.oldest("labels")
-        return cluster.learn and any(name == cluster.name for each in waiting for _, name in each.body["keys"])
+        return cluster.learn and is_behind(cluster, self._access.training)
 
     def held_back(self) -> list[Json]:
         return reports.held_back(self._access)
 
     def woken_kinds(self, cluster: Cluster) -> dict[str, float]:
         """The kinds of change that the user has had wake again, and when."""
-        return {}
+        return self._access.training.woken_kinds(cluster.name)
 
     def version(self, cluster: Cluster) -> Hashable:
         """It changes with any label, whether or not the daemon has learned it yet."""
-        return self._access.training.label_count(cluster.name), self._access.store.requests.count()
+        return self._access.training.revision(cluster.name), self._access.store.requests.count()
 
     def last_judged(self) -> int:
         """The id of the latest change that every cluster has judged."""

@@ -32,12 +32,16 @@ class WakeViews:
         return self._access.wake(wake_id).seq
 
     def card(self, seq: int, changes: int = 0) -> Json:
-        """It has its first few `changes`. Its `rating` is None unless one rating covers all of them."""
+        """It has a few `changes`: those that mattered, or else the first. A `rating` covers all of them."""
         tally = self._browsing.tally(seq)
+        named = self._browsing.named_in(seq, changes) if tally.named else []
+        shown = [line for event_id in named for line in self.lines(seq, only=event_id, limit=1)]
+        if changes and not shown:
+            shown = self.lines(seq, limit=changes)
         return reports.wake(self._history.wake(seq)) | {
             "rating": {tally.useful: True, tally.useless: False}.get(tally.changes) if tally.changes else None,
             "tally": tally,
-            "changes": self.lines(seq, limit=changes) if changes else [],
+            "changes": shown,
         }
 
     def lines(self, seq: int, terms: Terms = (), *, only: int | None = None, offset: int = 0, limit: int) -> list[Json]:
