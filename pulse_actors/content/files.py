@@ -12,13 +12,13 @@ from pulse_actors.content.child import Unreadable
 from pulse_actors.content.documents import MEDIA_TYPES, read_document
 from pulse_actors.content.lines import beginning, hashes_of, lines_of, new_lines
 from pulse_actors.messages.events import MAX_TITLE
-from pulse_actors.paths import is_placeholder
 
 TIMEOUT = 10.0
 MAX_TEXT_FILE = 10_000_000
 MAX_DOCUMENT = 100_000_000
 _SMALL = 200_000
 _HEAD = 4 * 4096
+_SF_DATALESS = 0x40000000
 _HTML = (".html", ".htm", ".xhtml")
 
 
@@ -32,6 +32,11 @@ class Reading(TypedDict):
     """Those of its lines, in hexadecimal. Documents have none."""
     problem: NotRequired[str]
     """Why it was not read."""
+
+
+def is_placeholder(found: os.stat_result) -> bool:
+    """Whether the file's content is only in the cloud, so that macOS would download it for whoever reads it."""
+    return bool(getattr(found, "st_flags", 0) & _SF_DATALESS)
 
 
 def is_document(path: str) -> bool:

@@ -4,11 +4,8 @@ import hashlib
 import math
 import re
 
-from pulse_actors.content.patterns import pattern_of
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.messages.events import sender_of
-
-__all__ = ["abridged", "kind_of", "pattern_of"]
 
 _COMPARED = 2_000
 """How many characters of an item's text are compared."""
@@ -33,6 +30,13 @@ def kind_of(event: SignalEvent, traits: Traits) -> str:
     if event.delta_type == "deleted":
         details.append(event.delta_type)
     return abridged(words, *details)
+
+
+def pattern_of(message: str) -> str:
+    """The message in lower case, with `#` for each time and id, and with a range such as `10+` for each amount."""
+    from pulse_actors.content import patterns  # Its regular expressions would slow every start.
+
+    return patterns.masked(message)
 
 
 def abridged(words: str, *details: str) -> str:

@@ -87,14 +87,13 @@ _MAY_HAVE_ADDRESS = re.compile(r"[.:][0-9:]|rhost")
 _FEW_WORDS = 5
 
 
-def pattern_of(message: str) -> str:
-    """The message in lower case, with `#` for each time and id, and with a range such as `10+` for each amount."""
+def masked(message: str) -> str:
     words = " ".join(message.replace("\0", " ").casefold().split())
-    return _masked(_TIME.sub(ANY, words))
+    return _masked_further(_TIME.sub(ANY, words))
 
 
 @lru_cache(maxsize=256)
-def _masked(text: str) -> str:
+def _masked_further(text: str) -> str:
     """A busy log passes here line by line, so a quick look comes before each slow one."""
     if _MAY_NAME_USER.search(text):
         text = _USER.sub(rf"\g<label>\g<login>{ANY}", text)

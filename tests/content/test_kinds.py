@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pulse_actors.content.kinds import kind_of
-from pulse_actors.content.patterns import pattern_of
+from pulse_actors.content.kinds import kind_of, pattern_of
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.sources.log.source import LogSource
 

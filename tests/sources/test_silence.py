@@ -29,7 +29,9 @@ def door(name="door"):
 
 def watcher(*sources, keys="", name="m"):
     """A module whose threshold lets no change through."""
-    return f'[[modules]]\nmodule_id = "{name}"\nsources = {list(sources)}\ndefault_threshold = 1\n{keys}\n'
+    return (
+        f'[[modules]]\nmodule_id = "{name}"\nsources = {list(sources)}\ndefault_threshold = 1\nwithin = false\n{keys}\n'
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -169,7 +171,7 @@ def test_what_came_while_pulse_was_stopped_is_found_before_it_is_missed(home, be
 
 
 def test_in_a_folder_only_the_files_that_the_module_asks_for_count(home, bench):
-    top = 'expect_every = "2h"\ndefault_threshold = 1'
+    top = 'expect_every = "2h"\ndefault_threshold = 1\nwithin = false'
     home.configure(module("backups", top=top, files='relevant_extensions = [".tar"]'))
     running = bench()
     for name, wakes in (("a.tar", 0), ("b.tar", 0), ("notes.txt", 1)):

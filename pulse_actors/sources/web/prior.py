@@ -6,9 +6,8 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, field_serializer, model_validator
 
-from pulse_actors.content.pointers import Pointer
 from pulse_actors.messages import SignalEvent, Traits
-from pulse_actors.options import Many, Options, Period, is_url
+from pulse_actors.options import Many, Options, Period, Pointer, is_url
 from pulse_actors.sources.prior import Prior
 
 
