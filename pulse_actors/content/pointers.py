@@ -5,20 +5,9 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any
-
-from pydantic import AfterValidator
+from typing import Any
 
 _SPACE = re.compile(r"\s*")
-
-
-def _checked(pointer: str) -> str:
-    if pointer and not pointer.startswith("/"):
-        raise ValueError(f'should be a JSON pointer, which starts with a slash: "/{pointer.replace(".", "/")}"')
-    return pointer
-
-
-Pointer = Annotated[str, AfterValidator(_checked)]
 
 
 def resolve(value: Any, pointer: str) -> Any:
