@@ -13,17 +13,10 @@ from pydantic import AfterValidator, Field
 IGNORE_CASE = sys.platform == "darwin"
 """Whether patterns match in any letter case, as git's do on a Mac."""
 
-_SF_DATALESS = 0x40000000
-
 
 def is_under(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
-
-
-def is_placeholder(found: os.stat_result) -> bool:
-    """Whether the file's content is only in the cloud, so that macOS would download it for whoever reads it."""
-    return bool(getattr(found, "st_flags", 0) & _SF_DATALESS)
 
 
 class Gitignore:

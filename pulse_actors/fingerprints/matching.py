@@ -1,7 +1,7 @@
 """Which modules watch an event, and what their fingerprints make of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from functools import lru_cache
@@ -33,7 +33,7 @@ class _Watcher(NamedTuple):
 class Audience(NamedTuple):
     clusters: tuple[str, ...]
     names: Sequence[str] = ()
-    """The names of the sources that it is news from."""
+    """The sources and watched folders that it is news from."""
     expecting: Sequence[tuple[str, str]] = ()
     """Each module with `expect_every` that has been waiting for it, and the name of the source."""
 
@@ -50,12 +50,12 @@ class Matcher:
         self.zone = zone
         self._traits = traits or {}
         self._by_place: dict[tuple[str, str], list[_Watcher]] = defaultdict(list)
-        self._numbers: dict[str, set[str]] = {}
+        self._numbers: dict[str, dict[str, None]] = {}
         for module in modules:
             for name, prior in module.priors.items():
                 source = prior.source or name
                 numbers = (number for rule in module.rules if rule.applies_to(name) for number in rule.numbers)
-                self._numbers.setdefault(source, set()).update(numbers)
+                self._numbers.setdefault(source, {}).update(dict.fromkeys(sorted(numbers)))
                 for place in prior.places():
                     self._by_place[source, place].append(_Watcher(module, name, prior, place, module.always_rule))
         self._above = lru_cache(maxsize=256)(self._watchers_above)
@@ -66,9 +66,9 @@ class Matcher:
     def traits_of(self, source: str) -> Traits:
         return traits_of(source, self._traits)
 
-    def numbers(self, source: str) -> list[str]:
+    def numbers(self, source: str) -> Collection[str]:
         """The features of this source's events that some rule compares with a line."""
-        return sorted(self._numbers.get(source, ()))
+        return self._numbers.get(source, {})
 
     def clusters(self, event: SignalEvent) -> tuple[str, ...]:
         """The clusters with a module that watches the event."""
@@ -81,7 +81,9 @@ class Matcher:
             return Audience(tuple({each.module.cluster_name: None for each in watchers if each.module.follows_up}))
         clusters = tuple({watcher.module.cluster_name: None for watcher in watchers})
         expecting = [(each.module.module_id, each.name) for each in watchers if _has_expected(each, event)]
-        return Audience(clusters, [event.source, *(watcher.name for watcher in watchers)], expecting)
+        names = [event.source, *(watcher.name for watcher in watchers)]
+        names += [watcher.place[:-1] or "/" for watcher in watchers if watcher.prior.traits.paths]
+        return Audience(clusters, names, expecting)
 
     def matches(self, event: SignalEvent) -> list[Match]:
         """What each module that watches the event makes of it."""

@@ -26,7 +26,9 @@ def with_previous_numbers(
                     if previous is not None:
                         event = replace(event, features=event.features | {PREVIOUS + name: previous})
             earlier.append(event)
-        yield observation._replace(event=event)
+            yield observation._replace(event=event)
+        else:
+            yield observation
 
 
 def _latest(name: str, newest_first: Iterator[SignalEvent]) -> float | None:

@@ -111,6 +111,8 @@ class Recorder:
         elif not subject and event.quiet:  # It shows that this one item has a state, whatever its source declares.
             subject = pack(event.location)
             self.store.journal.give_subject(event.source, event.location, subject)
+        if event is observation.event and subject is observation.subject:
+            return observation
         return observation._replace(event=event, subject=subject)
 
     def _journal(self, observations: Sequence[Observation]) -> list[Change]:

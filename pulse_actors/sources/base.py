@@ -12,6 +12,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, final
 
+from pydantic import SecretStr
 from reactivex.abc import DisposableBase
 
 from pulse_actors.actors import Alarm, Clock
@@ -379,6 +380,7 @@ def setup_of(plugin: "Plugin[SourceActor]") -> Setup:
     classes = tuple(base.__name__ for base in plugin.actor.__mro__ if issubclass(base, SourceActor))
     scope = [getattr(plugin.options, key) for key in traits_of(plugin).scope]
     own = [value for key, value in plugin.options if key not in SourceActor.Options.model_fields]
+    own = [] if scope else [value for value in own if not isinstance(value, SecretStr)]
     return Setup(classes, hash_of_options(scope) if scope else "", hash_of_options(own))
 
 

@@ -26,7 +26,7 @@ class Setup:
     scope: str
     """A hash of the options that its traits name. It is empty if they name none."""
     options: str
-    """A hash of all its own options."""
+    """A hash of its own options, apart from passwords. It tells sources apart that have no scope."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,7 @@ def hash_of_options(values: Sequence[object]) -> str:
 
 
 def follow_rename(store: Store, former_names: Iterable[str], name: str, setup: Setup) -> str | None:
-    """Give a source that has no state that of the same source under a former name. Returns that name."""
-    if store.marks.get("source", name):
-        return None
+    """Give a new source the state of the same source under a former name. Returns that name."""
     for former in sorted(former_names):
         if (mark := store.marks.get("source", former)) and (state := SourceState(**mark)).belongs_to(setup):
             store.marks.put("source", name, asdict(replace(state, first_name=state.first_name or former)))

@@ -76,9 +76,9 @@ def follow_source_renames(store: Store, sources: Mapping[str, Plugin[SourceActor
 
     Call it before the names of these sources are published.
     """
-    former_names = set(store.marks.get("traits") or ()) - sources.keys()
-    for name, source in sources.items():
-        if former := follow_rename(store, former_names, name, setup_of(source)):
+    before = set(store.marks.get("traits") or ())
+    for name in sorted(sources.keys() - before):
+        if former := follow_rename(store, before - sources.keys(), name, setup_of(sources[name])):
             log.info("source %s carries on from %s", name, former)
 
 

@@ -48,7 +48,7 @@ def test_rules_templates_and_status_know_a_folder_by_its_tables_name(home, bench
     home.drop("../other/b.pdf")
     assert started.settle() == []
     items = {source["name"]: source["last_item"] for source in started.registry.status()["sources"]}
-    assert (bool(items["other"]), items["scans"]) == (True, None)
+    assert {name for name, at in items.items() if at} == {"other", str(home.path / "other")}
     home.drop("a.pdf")
     assert [wake.question for wake in started.settle()] == ["A scan!"]
 

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from pulse_actors import spelling
-from pulse_actors.paths import is_placeholder, is_under
+from pulse_actors.content.files import is_placeholder
+from pulse_actors.paths import is_under
 from pulse_actors.store.files import Stat
 
 HAS_PLACEHOLDERS = hasattr(os.stat_result, "st_flags")
