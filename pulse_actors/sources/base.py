@@ -113,6 +113,11 @@ class SourceActor(Pluggable):
         return json.loads(self.__progress.checkpoint)
 
     @property
+    def first_name(self) -> str:
+        """Its name before any renaming of its table. A location that is made with it stays the same."""
+        return self.__progress.first_name
+
+    @property
     def zone(self) -> tzinfo:
         """The user's time zone: `timezone` in pulse.toml, or else the system's."""
         return self.source_spec.recorder.zone
