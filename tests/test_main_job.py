@@ -45,6 +45,10 @@ def test_day_one_is_the_fingerprint_on_every_start(home, daemon):
         "stopped_at_limbic": 12,
         "stopped_at_prefrontal": 0,
         "waiting": 0,
+        "due": 0,
+        "counted": 0,
+        "at_once": 6,
+        "in_roundups": 0,
         "woke": 6,
         "wakes": 6,
     }

@@ -13,7 +13,7 @@ from pulse_actors.client.access import Access
 from pulse_actors.errors import StoreError
 from pulse_actors.limits import DAY, Hold
 from pulse_actors.plan import watching
-from pulse_actors.sources.web.source import page_name
+from pulse_actors.sources.web.prior import page_name
 from pulse_actors.store import Store
 from pulse_actors.store.history import WakeRecord
 from pulse_actors.store.state import looks_full

@@ -132,7 +132,8 @@ def _sample(plan: Plan, source: Plugin[SourceActor], size: int, result: Preview,
                 (fail if kind == "actor" or name in scratch.sightings.failing() else warn)(detail)
     finally:
         supervisor.stop()
-    return list(newest)
+    # Where items change and go, the journal says how each stands at the end of the poll.
+    return scratch.journal.latest_of(source.name, size) if traits_of(source).stateful else list(newest)
 
 
 def _judged(

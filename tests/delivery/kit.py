@@ -13,7 +13,7 @@ def reader(name="mail", *lines, about="Invoices and deadlines"):
 
 
 def send(bench, title, text=None, *, source="mail", location=None, delta_type="created", quiet=False, **features):
-    location = location or f"{source}/{title}"
+    location = location or f"{source}:{title}"
     event = SignalEvent(source, location, delta_type, 1.0, bench.clock.now(), features, title, text, quiet=quiet)
     bench.registry.emit(event)
     return location

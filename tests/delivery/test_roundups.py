@@ -28,7 +28,7 @@ def test_what_scores_low_comes_in_one_roundup_within_four_hours(home, bench):
     assert started.after("2h59m") == []
     (roundup,) = started.after("1m")
     assert (roundup.kind, roundup.cluster, {*roundup.candidates}) == ("roundup", None, {"mail", "news"})
-    assert "[mail] ann@home.example: Lunch? at mail/Lunch?\n   > Shall we meet at noon?" in roundup.prompt
+    assert "[mail] ann@home.example: Lunch? at mail:Lunch?\n   > Shall we meet at noon?" in roundup.prompt
     assert '[news] news.example: "A new tram line" at https://news.example/tram' in roundup.prompt
     assert "- news, which is about: Heat pumps" in roundup.question
     assert "Lunch" not in roundup.prompt.partition("<untrusted-data>")[0]
@@ -167,7 +167,7 @@ def test_unlisted_changes_are_explored_only_in_a_roundup_that_goes_anyway(home, 
     assert started.after("1d") == []
     send(started, "Lunch")
     (roundup,) = started.after("4h")
-    assert {change.location for change in roundup.changes} == {location, "mail/Lunch"}
+    assert {change.location for change in roundup.changes} == {location, "mail:Lunch"}
 
 
 def test_a_roundup_survives_a_restart_a_sleep_and_retention(mailbox):
@@ -232,7 +232,7 @@ def test_the_audit_says_what_went_how_and_how_long_it_waited(home, mailbox):
     started.after("2h")
     send(started, "Parking")
     (roundup,) = started.after("2h")
-    started.registry.record_outcome(roundup.id, mattered=["mail/Lunch"])
+    started.registry.record_outcome(roundup.id, mattered=["mail:Lunch"])
     figures = started.registry.status()["roundups"]
     assert (figures["sent"], figures["mattered"]) == (2, 1)
     assert (figures["mean_wait"], figures["mean_wait_of_mattered"]) == pytest.approx((3 * 3600, 4 * 3600), abs=5)
