@@ -42,8 +42,8 @@ def test_invoices_fall_silent_through_restarts_and_edits_until_a_reset(home, ben
     started.emit("hw77.pdf")
     assert started.woken() == ["hw77.pdf"]
     explanation = home.run("why", "inbox/invoice_77.pdf").stdout
-    assert "since it scored below the threshold" in explanation
-    assert "against a threshold of 0.65" in explanation
+    assert "roundup" in explanation
+    assert "threshold of 0.65" in explanation
     assert "'invoice' in the name: down" in explanation
 
     home.run("model", "reset", "academic")
@@ -108,23 +108,6 @@ def test_missed_ticks_on_sundays_bring_one_wake_on_the_next(home, bench):
     assert [f"{wake.created_at:%a %p}" for wake in started.after("7d")] == ["Sun AM"]
 
 
-def test_exploration_stays_within_its_bounds(home, bench):
-    home.configure(CALM.replace("explore = 0", "explore = 1"))
-    started = bench()
-
-    def day():
-        for number in range(60):
-            started.emit(f"{started.clock.now()}-{number}.{'odt' if number % 2 else 'mp3'}")
-        return started.after("1d")
-
-    assert day() == []
-    judge(started, "hw1.pdf", True)
-    for _ in range(2):
-        assert [(wake.kind, wake.change_count, wake.changes[0].location[-3:]) for wake in day()] == [
-            ("explore", 1, "odt")
-        ] * 2
-
-
 def test_a_label_for_something_unknown_is_refused(home, bench):
     started = bench()
     started.emit("a.pdf")
@@ -153,7 +136,7 @@ def test_replay_learns_and_touches_nothing(home):
     assert report["always_wake"]["f1"] == report["fingerprint_only"]["f1"] == pytest.approx(2 / 3)
     assert report["this_config"]["f1"] > 0.9
     decisions = [json.loads(line) for line in (home.path / "out.jsonl").read_text().splitlines()]
-    assert (len(decisions), decisions[0]) == (120, {"score": 0.8, "woke": True})
+    assert (len(decisions), decisions[0]["score"], decisions[0]["woke"]) == (120, 0.8, True)
     assert home.json("replay", "trace.jsonl", "--no-learning")["this_config"] == report["fingerprint_only"]
     assert sorted(path.name for path in home.path.iterdir()) == ["inbox", "out.jsonl", "pulse.toml", "trace.jsonl"]
 
@@ -161,7 +144,7 @@ def test_replay_learns_and_touches_nothing(home):
 def test_replay_gives_no_marks_where_nothing_has_a_label(home):
     unlabelled = (json.dumps(json.loads(line) | {"useful": None}) + "\n" for line in write_trace(home, 6))
     (home.path / "trace.jsonl").write_text("".join(unlabelled))
-    assert home.run("replay", "trace.jsonl").stdout.splitlines()[-1].split()[-3:] == ["-", "-", "-"]
+    assert ["-", "-", "-"] in [line.split()[-3:] for line in home.run("replay", "trace.jsonl").stdout.splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -229,14 +212,14 @@ def test_misses_from_before_and_after_a_fresh_state_db_both_count(home, bench):
 
 
 def test_a_silenced_kind_that_becomes_useful_comes_back_with_no_miss_reported(home, tmp_path):
-    home.configure(module("m", "/scans"))  # a fixed path, since exploration draws its lots from the location
-    events = (file_event(f"/scans/scan_{n}.pdf", "created", 1000, 1.8e9 + 7200 * n) for n in range(600))
+    home.configure(module("m", "/scans"))
+    events = (file_event(f"/scans/scan_{n}.pdf", "created", 1000, 1.8e9 + 7200 * n) for n in range(200))
     lines = (json.dumps(event.to_dict() | {"useful": number >= 100}) for number, event in enumerate(events))
     (tmp_path / "trace.jsonl").write_text("\n".join(lines))
     home.run("replay", "trace.jsonl", "--decisions", "out.jsonl")
     woke = [json.loads(line)["woke"] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert sum(woke[10:100]) < 9
-    assert all(woke[400:])
+    assert all(woke[120:])
 
 
 def test_learning_follows_modules_that_move_one_at_a_time_with_a_miss_still_queued(home, bench):

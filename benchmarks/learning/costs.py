@@ -11,10 +11,13 @@ from pathlib import Path
 from statistics import median
 
 from pulse_actors.fingerprints import Cluster
+from pulse_actors.learning.labels import Syllabus
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic.model import ClusterModel
+from pulse_actors.limbic.settings import MEMORY
 from pulse_actors.messages import SignalEvent, Window
-from pulse_actors.store.training import MAX_EXAMPLES, Example, TrainingStore
+from pulse_actors.store.labels import Label
+from pulse_actors.store.training import TrainingStore
 
 MODULE = {"module_id": "bills", "sources": ["mail"], "about": "Invoices, receipts and payment reminders"}
 
@@ -39,29 +42,28 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    cluster, items = Cluster.model_validate({"name": "bills", "modules": [MODULE]}), windows(MAX_EXAMPLES + 300)
+    cluster, items = Cluster.model_validate({"name": "bills", "modules": [MODULE]}), windows(MEMORY + 400)
     with tempfile.TemporaryDirectory() as folder, closing(TrainingStore(Path(folder, "db"), owner=True)) as training:
 
-        def label(number: int, useful: bool, kind: str = "implicit") -> None:
-            example = Example(f"wake{number}", "1", items[number], useful, kind, 1.0, items[number][-1].timestamp)
-            training.add(cluster.name, [example])
-            Trainer(cluster, training).catch_up()
+        def label(start: int, count: int) -> None:
+            """As the learning actor does."""
+            syllabus = Syllabus(cluster.name, training)
+            for number in range(start, start + count):
+                syllabus.teach(number, items[number], Label("line", number % 6 == 1, 1.0, items[number][-1].timestamp))
+            syllabus.save()
+            trainer = Trainer(cluster, training)
+            trainer.learn(Syllabus(cluster.name, training))
+            trainer.save()
 
         def scoring() -> float:
             model = ClusterModel.load(cluster, training)
             return median(milliseconds(partial(model.score, [window], explain=True)) for window in items[-200:])
 
         print(f"scoring an item with no labels: {scoring():.2f} ms")
-        last = MAX_EXAMPLES + 10
-        each = [milliseconds(partial(label, number, number % 6 == 1)) for number in range(last)]
-        print(f"scoring an item with {MAX_EXAMPLES:,} labels: {scoring():.2f} ms")
-        print(f"a label: {median(each[-10:]):.0f} ms")
-        print(
-            f"feedback that confirms: {milliseconds(partial(label, last - 1, (last - 1) % 6 == 1, 'explicit')):.1f} ms"
-        )
-        print(
-            f"feedback that overturns: {milliseconds(partial(label, last - 2, (last - 2) % 6 != 1, 'explicit')):.0f} ms"
-        )
+        print(f"{MEMORY:,} labels at once: {milliseconds(partial(label, 0, MEMORY)):.0f} ms")
+        print(f"scoring an item with those: {scoring():.2f} ms")
+        print(f"one more label: {median(milliseconds(partial(label, MEMORY + n, 1)) for n in range(5)):.0f} ms")
+        print(f"a roundup of 100 more: {milliseconds(partial(label, MEMORY + 5, 100)):.0f} ms")
 
 
 if __name__ == "__main__":

@@ -16,22 +16,21 @@ _THAI_LIKE = "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  # also Lao,
 _INDIC = "\u0900-\u0963\u0971-\u0dff"  # whose vowel signs are not letters to `re`
 _UNSPACED = _CHINESE_KOREAN + _KATAKANA + _HIRAGANA + _THAI_LIKE
 
-_RUN = re.compile(
+# The patterns that only other scripts need are left for `re` to compile on first use, since that is slow.
+_RUN = (
     f"((?:[^\\W\\d_{_UNSPACED}]|[{_INDIC}\u0300-\u036f])+)|([{_KATAKANA}]+)|([{_CHINESE_KOREAN}]+)|([{_THAI_LIKE}]+)"
     f"|(?<![{_UNSPACED}])([{_HIRAGANA}]+)"  # after a word, hiragana is an ending or a particle
 )
 _ASCII_WORD = re.compile("[a-z]{2,}")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_UNSPOKEN = re.compile(
-    "[\u00ad\u0591-\u05c7\u064b-\u065f]"
-)  # soft hyphens, and the optional vowels of Hebrew and Arabic
-_CONNECTIVES = re.compile("以及|关于|關於|有关|有關|或者|并且|[的了和与與或]|และ|หรือ|เกี่ยวกับ|ของ|ที่|การ")
+_ACCENTS = "[\u0300-\u036f]"
+_UNSPOKEN = "[\u00ad\u0591-\u05c7\u064b-\u065f]"  # soft hyphens, and the optional vowels of Hebrew and Arabic
+_CONNECTIVES = "以及|关于|關於|有关|有關|或者|并且|[的了和与與或]|และ|หรือ|เกี่ยวกับ|ของ|ที่|การ"
 _IDENTIFIER = re.compile(r"\b(?:(?=[a-f]*\d)[0-9a-f]{4,}|[a-z]*(?:\d+[a-z]+){2,}\d*)\b", re.IGNORECASE | re.ASCII)
 _CAMEL_HUMP = re.compile("([a-z])(?=[A-Z][a-z])(?<=[a-z]{2})")
 _DIGIT = re.compile("[0-9]")
-_LETTERS = re.compile(f"(?:[^\\W\\d_]|[{_INDIC}\u0300-\u036f])+")
-_HEBREW_PLURAL = re.compile("(?<=...)(?:ים|ות)$")  # Snowball has no stemmer for Hebrew.
-_ARABIC_ARTICLE = re.compile("^[وبف]?ال(?=...)")
+_LETTERS = f"(?:[^\\W\\d_]|[{_INDIC}\u0300-\u036f])+"
+_HEBREW_PLURAL = "(?<=...)(?:ים|ות)$"  # Snowball has no stemmer for Hebrew.
+_ARABIC_ARTICLE = "^[وبف]?ال(?=...)"
 _STEMMER_BY_SCRIPT = {
     "LATIN": "english",
     "CYRILLIC": "russian",
@@ -85,7 +84,7 @@ def stem(word: str, language: str | None = None) -> str:
     if not language or _SCRIPT_BY_STEMMER.get(language, "LATIN") != script:
         language = _STEMMER_BY_SCRIPT.get(script)
     if not language:
-        return _HEBREW_PLURAL.sub("", word)
+        return re.sub(_HEBREW_PLURAL, "", word)
     import snowballstemmer
 
     if language == "english" and not word.isascii():
@@ -113,7 +112,7 @@ def spans_of(text: str, wanted: Iterable[str], language: str | None = None) -> l
     """Where the text has a form of one of these words, as the start and end of each."""
     stems = {stem(word, language) for each in wanted for word in words(each)}
     spans = []
-    for run in _LETTERS.finditer(text):
+    for run in re.finditer(_LETTERS, text):
         for word in dict.fromkeys(words(run[0])):
             if stem(word, language) not in stems:
                 continue
@@ -138,16 +137,16 @@ def _split(text: str) -> tuple[list[str], list[str]]:
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
         return [word for word in found if word not in STOP_WORDS], [word for word in found if word in STOP_WORDS]
-    text = unicodedata.normalize("NFKC", _UNSPOKEN.sub("", _CONNECTIVES.sub(" ", text))).casefold()
+    text = unicodedata.normalize("NFKC", re.sub(_UNSPOKEN, "", re.sub(_CONNECTIVES, " ", text))).casefold()
     kept, stops = [], []
-    for spaced, katakana, chinese, thai, hiragana in _RUN.findall(text):
+    for spaced, katakana, chinese, thai, hiragana in re.findall(_RUN, text):
         if chinese or thai:
             run, size = (chinese, 2) if chinese else (thai, 4)
             kept += [run[start : start + size] for start in range(max(len(run) - size, 0) + 1)]
         elif (plain := _plain(word := spaced or katakana or hiragana)) in STOP_WORDS:
             stops.append(plain)
         elif len(plain) > 1:
-            kept.append(_ARABIC_ARTICLE.sub("", word))
+            kept.append(re.sub(_ARABIC_ARTICLE, "", word))
     return kept, stops
 
 
@@ -155,4 +154,4 @@ def _plain(word: str) -> str:
     """Without accents."""
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    return unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFD", word)))

@@ -12,19 +12,20 @@ def importance(memory: Memory) -> Floats:
     changes, labels = memory.changes, memory.labels
     tally = _Tally(memory)
     by_giver = np.select((labels["by_user"], labels["in_passing"]), (settings.BY_USER, settings.IN_PASSING), 1)
-    is_message = changes.sort >= Sort.MESSAGE
+    is_message, is_text = changes.sort >= Sort.MESSAGE, changes.sort == Sort.TEXT
 
     # A useful label on a message cancels all the earlier ones on its kind. Other labels fade.
     stands = tally.later(changes.kind, tally.useful) == 0
     by_age = np.where(is_message, stands, _fading(memory, tally) * _not_overruled(memory, tally))
 
-    # Idle outcomes count for more as they mount up.
+    # Two texts can share much and differ in what matters, so idle outcomes on them count only as they mount up.
     on_kind, on_source = tally.total(changes.kind, tally.useless & stands), tally.total(changes.source, tally.useless)
     complaints = np.where(is_message, on_kind, on_source)
-    by_number = np.where(tally.useless & ~labels["by_user"], complaints / (complaints + settings.PATIENCE), 1)
+    is_idle = tally.useless & ~labels["by_user"] & (is_message | is_text)
+    by_number = np.where(is_idle, complaints / (complaints + settings.PATIENCE), 1)
 
     rarity = (on_source + settings.PATIENCE) / (tally.total(changes.source, tally.useful) + settings.PATIENCE)
-    by_rarity = np.where(tally.useful & (changes.sort == Sort.TEXT), np.maximum(rarity, 1) ** settings.BALANCE, 1)
+    by_rarity = np.where(tally.useful & is_text, np.maximum(rarity, 1) ** settings.BALANCE, 1)
 
     counts: Floats = tally.heard * labels["share"] * by_giver * by_age * by_number * by_rarity
     return counts
@@ -50,7 +51,7 @@ class _Tally:
     def later(self, groups: Integers, counted: Mask) -> Integers:
         """The same, of those that were given after it."""
         order = self._order[np.argsort(groups[self._order], kind="stable")]
-        sums, grouped = np.cumsum(counted[order]), groups[order]
+        sums, grouped = np.cumsum(counted[order].astype(int)), groups[order]
         counts = np.empty_like(sums)
         counts[order] = sums[grouped.searchsorted(grouped, "right") - 1] - sums
         return counts

@@ -8,6 +8,7 @@ from pulse_actors.learning.labels import REQUESTS, Syllabus, Syllabuses
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.store import Store
+from pulse_actors.store.marks import Request
 from pulse_actors.store.training import TrainingStore
 
 
@@ -26,11 +27,8 @@ class Learner:
 
     def catch_up(self) -> None:
         """Learn all the labels that wait, with one fit for each cluster."""
-        while waiting := self._store.requests.oldest(*REQUESTS):
-            syllabuses = Syllabuses(self._clusters, self._store, self._training)
-            for request in waiting:
-                syllabuses.carry_out(request)
-            syllabuses.save(waiting)
+        waiting, syllabuses = _carried_out(self._clusters, self._store, self._training)
+        syllabuses.save(waiting)
         for cluster in self._clusters:
             if is_behind(cluster, self._training):
                 self._learn(cluster)
@@ -51,14 +49,21 @@ class Learner:
 
 def model_after_labels(cluster: Cluster, store: Store, training: TrainingStore) -> ClusterModel:
     """The model as it will be once the waiting labels are learned. It writes nothing, so any process may ask."""
-    waiting = store.requests.oldest(*REQUESTS)
+    waiting, syllabuses = _carried_out([cluster], store, training)
     if not (waiting or is_behind(cluster, training)):
         return ClusterModel.load(cluster, training)
-    syllabuses = Syllabuses([cluster], store, training)
-    for request in waiting:
-        syllabuses.carry_out(request)
     syllabus = syllabuses[cluster.name]
     syllabus.trim()
     trainer = Trainer(cluster, training)
     trainer.learn(syllabus)
     return trainer.model()
+
+
+def _carried_out(
+    clusters: Sequence[Cluster], store: Store, training: TrainingStore
+) -> tuple[list[Request], Syllabuses]:
+    """The requests are read before the examples, so none is overlooked if the daemon takes it meanwhile."""
+    waiting, syllabuses = store.requests.oldest(*REQUESTS, limit=None), Syllabuses(clusters, store, training)
+    for request in waiting:
+        syllabuses.carry_out(request)
+    return waiting, syllabuses

@@ -26,7 +26,7 @@ _LINE = 200
 """The most characters of a text that is taken for one line."""
 _MAX_FIELDS = 16
 _MAX_NAME_WORDS = 8
-_NAME_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z\u3040-\u9fff]+")
+_NAME_WORD = r"[\u3040-\u9fff]{1,2}|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z\u3040-\u9fff]+"
 
 
 class Family(IntEnum):
@@ -142,7 +142,7 @@ def name_in(phrase: str, language: str | None) -> str:
 def name_words(location: str) -> list[str]:
     """Split at digits, punctuation and capitals. Chinese and Japanese are taken two characters at a time."""
     name = location.rpartition("/")[2]
-    found = _NAME_WORD.findall(name.rpartition(".")[0] or name, 0, 256)
+    found = re.findall(_NAME_WORD, (name.rpartition(".")[0] or name)[:256])
     return list(dict.fromkeys(word.lower() for word in found if len(word) > 1 or not word.isascii()))[:_MAX_NAME_WORDS]
 
 

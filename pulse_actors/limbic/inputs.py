@@ -64,7 +64,8 @@ class Changes:
     def __add__(self, other: Self) -> Self:
         width = max(self.vectors.shape[1], other.vectors.shape[1])
         both = [vars(each) | {"vectors": widened(each.vectors, width)} for each in (self, other)]
-        return type(self)(*(np.concatenate([each[field.name] for each in both]) for field in fields(self)))
+        joined: list[Any] = [np.concatenate([each[field.name] for each in both]) for field in fields(self)]
+        return type(self)(*joined)
 
     def only(self, kept: Mask) -> Self:
         entries = kept.repeat(self.sizes)

@@ -86,7 +86,10 @@ class Appraiser:
         found = {word: amount for word in self._keywords[match.module_id] if (amount := _amount(word, wording))}
         topics = self._topics_of(match.module_id) if vector else None
         closeness = max(_cosine(vector, topic) for topic in topics) if vector and topics else 0.0
-        evidence = max(sum(found.values()), closeness / settings.CLOSE_IN_MEANING)
+        # A long text is closer to everything in its field, so it has to come up to twice as close.
+        length = len(wording.title) + len(wording.text)
+        close_enough = settings.CLOSE_IN_MEANING * (1 + length / (length + settings.SHORT_TEXT))
+        evidence = max(sum(found.values()), closeness / close_enough)
         fits, prior = evidence >= 1, _prior_for(evidence)
 
         reason = _explained(found, fits, "it" if has_text else "no text was read, and its name", bool(topics))

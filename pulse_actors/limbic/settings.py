@@ -13,8 +13,8 @@ IN_TITLE = 2.5
 """What a word of `about` counts for in a title. One word of a two-word phrase must be enough there."""
 SHORT_TEXT = 40.0
 """The most words of a text in which one mention of a topic is enough. In a longer one it may be an aside."""
-CLOSE_IN_MEANING = 0.4
-"""The cosine at which a text fits `about` by the encoder alone."""
+CLOSE_IN_MEANING = 0.32
+"""The cosine at which a very short text fits `about` by the encoder alone."""
 UNREAD_PRIOR = 0.7
 """For a file that has a listed extension, no text, and a name that says nothing: it might be anything."""
 LENIENCE = 1.2
