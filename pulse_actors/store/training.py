@@ -138,6 +138,13 @@ class TrainingStore:
                 for table in (*_LEARNED, "clusters"):
                     self._db.run(f"UPDATE OR REPLACE {table} SET cluster = ? WHERE cluster = ?", new, old)
 
+    def rename_source(self, old: str, new: str) -> None:
+        """The stored events of a source go by its new name, so that its modules still match them."""
+        starts = ['{"source":' + json.dumps(name) + ',"location":' for name in (old, new)]  # as `_json` writes them
+        with self._db.transaction(durable=True):
+            self._db.run("UPDATE examples SET source = ? WHERE source = ?", new, old)
+            self._db.run("UPDATE examples SET events = replace(events, ?1, ?2) WHERE instr(events, ?1)", *starts)
+
     def revision(self, cluster: str) -> int:
         """It rises whenever the cluster's examples change."""
         return int(self._db.value("SELECT revision FROM clusters WHERE cluster = ?", cluster) or 0)
