@@ -1,15 +1,12 @@
 """PulseClient."""
 
-from pulse_actors.client.access import Access
 from pulse_actors.client.browsing import Browser
 from pulse_actors.client.calls.delivery import DeliveryCalls
 from pulse_actors.client.calls.pulses import PulseCalls
 from pulse_actors.client.calls.reports import ReportCalls
-from pulse_actors.client.calls.signals import SignalCalls, checked_event
+from pulse_actors.client.calls.signals import SignalCalls
 from pulse_actors.client.calls.teaching import TeachingCalls
 from pulse_actors.client.calls.upkeep import UpkeepCalls
-
-__all__ = ["PulseClient", "access_of", "checked_event"]
 
 
 class PulseClient(SignalCalls, TeachingCalls, DeliveryCalls, ReportCalls, PulseCalls, UpkeepCalls):
@@ -22,8 +19,3 @@ class PulseClient(SignalCalls, TeachingCalls, DeliveryCalls, ReportCalls, PulseC
     def browse(self) -> Browser:
         """The history and the machinery as the dashboard shows them."""
         return Browser(self._access)
-
-
-def access_of(client: PulseClient) -> Access:
-    """For the package's own front ends, which show more than the public methods return."""
-    return client._access

@@ -13,8 +13,8 @@ from pulse_actors.store.labels import WAKE_RATING, WAKE_VERDICT
 Terms = Sequence[Sequence[str]]
 """What to search for. Every term must be found, in any one of its spellings and in any ASCII case."""
 
-_SENDER = "coalesce({})".format(", ".join(f"json_extract(e.features, '$.{n}')" for n in ("from", "sender", "author")))
-_WORDS = ("e.location", "e.title", "t.text", _SENDER)
+_SENDER = (f"json_extract(e.features, '$.{name}')" for name in ("from", "from_name", "sender", "author"))
+_WORDS = ("e.location", "e.title", "t.text", *_SENDER)
 _TAKEN = "('sending', 'claimed', 'open', 'done')"
 
 

@@ -44,7 +44,14 @@ class Server:
         until(lambda: not self._server.server_state.tasks)
 
     async def _answer(self, scope, receive, send):
-        await self._app(scope, receive, send)
+        async def cacheable(message):
+            """Fetching the scripts and styles again for every page would take most of the tests' time."""
+            if message.get("status") == 200:
+                others = [header for header in message["headers"] if header[0] != b"cache-control"]
+                message["headers"] = [*others, (b"cache-control", b"max-age=3600")]
+            await send(message)
+
+        await self._app(scope, receive, cacheable if scope["path"].startswith("/static/") else send)
 
 
 class Tab:

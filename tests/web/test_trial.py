@@ -94,12 +94,11 @@ def test_the_page_follows_ratings_and_edits_and_leads_to_every_change(home, benc
     wakes_at_once(run, ["Your invoice", *(f"Weekend plans {number}" for number in range(36))])
     run.registry.stop()
     page.open("/try")
-    score = page.locator("#kept .score b, #quiet article:has-text('invoice') .score b")
-    for useful in (False, True):
-        before = score.inner_text()
+    expect(page.locator("#outcome")).to_contain_text("1 of 37")
+    for useful, outcome in ((False, "0 of 37"), (True, "1 of 37")):
         client.record_feedback(run.wakes[0].id, useful)
         page.refresh()
-        expect(score).not_to_have_text(before)
+        expect(page.locator("#outcome")).to_contain_text(outcome)
 
     home.configure(QUICK + TABLE.replace("Invoices", "Invoices and rent"))
     page.refresh()

@@ -28,7 +28,13 @@ class Found(NamedTuple):
 
 
 def as_json(event: SignalEvent) -> Json:
-    return event.to_dict() | {"sender": sender_of(event)}
+    return event.to_dict() | {"sender": named_sender(event)}
+
+
+def named_sender(event: SignalEvent) -> str | None:
+    """The sender or site, after the name that a mail gives with its address."""
+    sender, name = sender_of(event), event.features.get("from_name")
+    return f"{name} <{sender}>" if sender and name else sender
 
 
 class ChangeViews:
@@ -73,7 +79,7 @@ class ChangeViews:
             described
             | self._labelled(record)
             | {
-                "sender": sender_of(record.event),
+                "sender": named_sender(record.event),
                 "summary": plainly(described["summary"]),
                 "language": self._languages.get(record.cluster),
                 "went_at_once": record.lane != "roundup" and record.state in ("batching", "waiting", "woke"),

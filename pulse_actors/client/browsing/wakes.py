@@ -5,12 +5,22 @@ from typing import Any
 
 from pulse_actors.client import reports
 from pulse_actors.client.access import Access
-from pulse_actors.client.browsing.changes import ChangeViews
+from pulse_actors.client.browsing.changes import ChangeViews, named_sender
+from pulse_actors.messages import ScopedQuestion
 from pulse_actors.store.browsing import Browsing, Terms, WakeFilter
 from pulse_actors.store.history import Ratings
-from pulse_actors.text import printable
+from pulse_actors.text import inline, printable
 
 Json = dict[str, Any]
+
+
+def _lead(wake: ScopedQuestion) -> str:
+    """The first line of its question, with senders in place of Message-IDs and ended if it leads in to a list."""
+    line = wake.question.partition("\n")[0]
+    for change in wake.changes:
+        if change.location.startswith("mid:"):
+            line = line.replace(inline(change.location), f"(from {printable(named_sender(change) or 'nobody')})")
+    return line[:-1] + "." if line.endswith(":") else line
 
 
 class WakeViews:
@@ -33,12 +43,13 @@ class WakeViews:
 
     def card(self, seq: int, changes: int = 0) -> Json:
         """It has a few `changes`: those that mattered, or else the first. A `rating` covers all of them."""
-        tally = self._browsing.tally(seq)
+        record, tally = self._history.wake(seq), self._browsing.tally(seq)
         named = self._browsing.named_in(seq, changes) if tally.named else []
         shown = [line for event_id in named for line in self.lines(seq, only=event_id, limit=1)]
         if changes and not shown:
             shown = self.lines(seq, limit=changes)
-        return reports.wake(self._history.wake(seq)) | {
+        return reports.wake(record) | {
+            "lead": _lead(record.question),
             "rating": {tally.useful: True, tally.useless: False}.get(tally.changes) if tally.changes else None,
             "tally": tally,
             "changes": shown,
