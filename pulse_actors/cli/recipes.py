@@ -13,6 +13,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from pulse_actors.cli.openclaw import Chat
 from pulse_actors.errors import InputError
 from pulse_actors.plan.schema import json_schema
 
@@ -37,9 +38,10 @@ HOSTS = tuple(_COMPANIONS)
 
 _SCHEMA = "pulse.schema.json"
 _SECRET = "A LONG RANDOM SECRET"
+_NO_CHAT = '# channel = "telegram"\n# to = "YOUR CHAT ID"'
 
 
-def write(host: str | None, config: Path) -> list[Path]:
+def write(host: str | None, config: Path, chat: Chat | None = None) -> list[Path]:
     """Write a host's recipe, or the starter, and return its files. If one of them exists, nothing is written."""
     folder, values = config.parent, _values(config)
     recipe = _HERE / "hosts" / host / "pulse.toml" if host else _HERE / "starter.toml"
@@ -50,6 +52,8 @@ def write(host: str | None, config: Path) -> list[Path]:
     (folder / _SCHEMA).write_text(json.dumps(json_schema(), indent=2) + "\n", encoding="utf-8")
     for path, source in sources.items():
         template = source.read_text(encoding="utf-8")
+        if chat:
+            template = template.replace(_NO_CHAT, f"channel = {json.dumps(chat.channel)}\nto = {json.dumps(chat.to)}")
         is_script = template.startswith("#!")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600 if _SECRET in template else 0o777 if is_script else 0o666, exist_ok=False)

@@ -12,6 +12,7 @@ import click
 from pulse_actors import plan
 from pulse_actors.cli import recipes
 from pulse_actors.cli.common import advice_on_file, config_option, json_option, say, say_json, warn
+from pulse_actors.cli.openclaw import owners_chat
 from pulse_actors.client import PulseClient
 from pulse_actors.errors import ConfigError, StoreError
 from pulse_actors.fingerprints import Fingerprint
@@ -26,8 +27,13 @@ from pulse_actors.text import printable
 @config_option
 def init(host: str | None, config: Path) -> None:
     """Write a commented starter pulse.toml, or a recipe that connects an agent host."""
-    written = recipes.write(host, config)
+    chat = owners_chat() if host == "openclaw" else None
+    written = recipes.write(host, config, chat)
     say(f"Wrote {', '.join(map(str, written))}.")
+    if chat:
+        say(f"Replies will go to OpenClaw's owner, {chat.to} on {chat.channel}.")
+    elif host == "openclaw":
+        warn(f"OpenClaw named no owner; set channel and to in {config}, or each wake costs a second model call")
     option = "" if config == Path("pulse.toml") else f" -c {shlex.quote(str(config))}"
     start = f"Start with `pulse-actors run{option}`, then drop a PDF into {config.parent / 'inbox'}."
     say(f"\n{recipes.steps(host, config)}" if host else start)

@@ -27,6 +27,9 @@ _DESTRUCTIVE = {"set_pulse", "schedule_cron_job", "remove_pulse", "remove_cron_j
 _IDEMPOTENT = {"record_outcome", "memory_written", *_READ_ONLY, *_DESTRUCTIVE}
 _OPEN_WORLD = {"set_pulse"}
 """A pulse can run a script or call a URL. Every other tool touches only Pulse's own state."""
+_GIVING_WAKES = {"claim_wake", "wait_for_wake", "get_wake"}
+_LARGEST_WAKE = 300_000
+"""Characters. Unless it is told this, Claude Code shows its model only the first lines of a full roundup."""
 
 
 async def serve(client: PulseClient) -> None:
@@ -37,10 +40,7 @@ async def serve(client: PulseClient) -> None:
 
 
 def server_for(client: PulseClient) -> Server[Any]:
-    listed = [
-        types.Tool(**tool, annotations=_annotations(tool["name"]))
-        for tool in (*client.tools(), *describe_tools(tools.TOOLS))
-    ]
+    listed = [_listed(tool) for tool in (*client.tools(), *describe_tools(tools.TOOLS))]
     names = {tool.name for tool in listed}
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -67,6 +67,12 @@ def server_for(client: PulseClient) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _listed(described: tools.Json) -> types.Tool:
+    gives_wakes = described["name"] in _GIVING_WAKES
+    meta = {"anthropic/maxResultSizeChars": _LARGEST_WAKE} if gives_wakes else None
+    return types.Tool(**described, annotations=_annotations(described["name"]), _meta=meta)
 
 
 def _annotations(name: str) -> types.ToolAnnotations:

@@ -31,7 +31,7 @@ class Tool(Options):
 
 
 def _presented(question: ScopedQuestion) -> Json:
-    """A roundup's changes in full would be more than a client takes from a tool, so what they say is in its prompt."""
+    """A roundup's prompt numbers its changes and has what they say, so they needn't say it again at length."""
     if question.kind != "roundup":
         return {"wake": question.to_dict()}
     bare = tuple(replace(change, text=None, features={}) for change in question.changes)

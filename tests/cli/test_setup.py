@@ -13,6 +13,7 @@ from pulse_actors import plan
 from pulse_actors.cli import recipes
 from pulse_actors.cli.commands import COMMANDS
 from pulse_actors.plan.schema import json_schema
+from tests.hosts.kit import script
 from tests.support import HOMEWORK, REPOSITORY
 
 
@@ -49,6 +50,25 @@ def test_each_installation_gets_a_private_secret_of_its_own(tmp_path):
         assert f'secret: "{secret}"' in (folder / "hermes.yaml").read_text()
         assert {(folder / name).stat().st_mode & 0o777 for name in ("secrets.env", "hermes.yaml")} == {0o600}
     assert len(found) == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "chat"),
+    [
+        (["telegram:*", 7, "whatsapp:+15550100"], ("whatsapp", "+15550100")),
+        (["discord:123"], ("discord", "user:123")),
+        (['slack:user:U"1'], ("slack", 'user:U"1')),
+        ({"ok": False}, (None, None)),
+    ],
+)
+def test_openclaws_recipe_answers_in_its_owners_chat(home, monkeypatch, answer, chat):
+    script(home.path / "openclaw", f"print(json.dumps({answer}))")
+    monkeypatch.setenv("PATH", f"{home.path}:{os.environ['PATH']}")
+    config = home.path / "new/pulse.toml"
+    warnings = home.run("init", "--host", "openclaw", "-c", config).stderr
+    sink = tomllib.loads(config.read_text())["sinks"]["openclaw"]
+    assert (sink.get("channel"), sink.get("to")) == chat
+    assert ("named no owner" in warnings) == (chat == (None, None))
 
 
 def test_a_folders_name_stays_text_in_scripts_and_in_json(home):

@@ -67,7 +67,7 @@ def emit_news(client, number, settle=lambda: None):
         title, *text = (" ".join("".join(words.choices("abcdefgh", k=6)) for _ in range(8)) for _ in range(9))
         client.emit({"source": "news", "location": f"item/{index}", "title": title, "text": ". ".join(text)})
     settle()
-    until(lambda: client.status()["funnel"]["waiting"] >= number)
+    until(lambda: [change["state"] for change in client.list_changes(module="news")] == ["waiting"] * number)
     client.resume()
 
 

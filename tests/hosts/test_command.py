@@ -208,3 +208,13 @@ def test_the_agent_gets_only_the_secrets_that_env_names(home, bench, server, mon
     assert (got["GH_TOKEN"], got["AGENTS_OWN_KEY"]) == ("the value of GITHUB_TOKEN", "the value of AGENTS_OWN_KEY")
     assert got["PATH"] == os.environ["PATH"]
     assert not got.keys() & {"MAIL_PASSWORD", "GITHUB_TOKEN"}
+
+
+def test_a_secret_that_an_edit_adds_is_withheld_from_then_on(home, bench, server, monkeypatch):
+    monkeypatch.setenv("MAIL_PASSWORD", "hunter2")
+    agent(home, "print('MAIL_PASSWORD' in os.environ)")
+    running = bench()
+    with home.config.open("a") as config:
+        config.write(table("other", type="webhook", url=server.page("/"), secret="${MAIL_PASSWORD}"))
+    until(lambda: running.after(1) or len(running.registry.status()["sinks"]) == 3)
+    assert wake_for(running)["reply"] == "False"

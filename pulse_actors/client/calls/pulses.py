@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from pulse_actors.autonomic.tools import PULSE_TOOLS, describe_tools, parse_call
 from pulse_actors.client.calls.connection import Connection, Json
 
 
@@ -51,10 +50,14 @@ class PulseCalls(Connection):
 
     def tools(self) -> list[Json]:
         """The pulse tools for a function-calling model: `name`, `description` and a JSON schema, `input_schema`."""
+        from pulse_actors.autonomic.tools import PULSE_TOOLS, describe_tools
+
         return describe_tools(PULSE_TOOLS)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> Json:
         """Carry out a model's call of one of `tools`. Its pulses outside `agent_may` wait for approval."""
+        from pulse_actors.autonomic.tools import PULSE_TOOLS, parse_call
+
         tool = parse_call(PULSE_TOOLS, name, arguments)
         with self._writing() as access:
             return tool.run(access.book())

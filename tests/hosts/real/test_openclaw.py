@@ -1,11 +1,9 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
 
 from tests.hosts.real.model import Call, wake_id
-from tests.support import until
 
 RECORD_OUTCOME = "pulse__record_outcome"
 
@@ -68,7 +66,6 @@ def test_from_a_file_to_its_outcome(home, user, model, server):
         "NO_REPLY",
         "NO_REPLY",
         "Your train leaves at nine.",
-        lambda request: re.search(r"Hook Pulse: (\w[\w .]*)", request)[1],  # the heartbeat relays it
     ]
     bill = home.drop("bill.txt", "40 euros are due")
     user.answered(bill)
@@ -83,10 +80,8 @@ def test_from_a_file_to_its_outcome(home, user, model, server):
     assert user.answered(home.drop("ticket.txt"))["acted"] is True
     assert (user.answered(bill)["acted"], user.answered(bill)["reply"]) == (True, "It was paid already.")
     assert user.woken() == ["bill.txt", "menu.txt", "ticket.txt"]
-    (told,) = until(telegram.told_the_owner, 150)
-    assert told.endswith("Your train leaves at nine.")
-    assert "# Answering Pulse" in model.heard()  # so it is the same agent, with its few tools, that relays
-    assert len(model.requests) == 7
+    assert telegram.told_the_owner() == ["Your train leaves at nine."]
 
     # Its silence must not undo what it has said mattered.
     user.take_a_roundup(model, [record(mattered=[2, 100], reply="Two matter."), "NO_REPLY"])
+    assert len(model.requests) == 8  # so no run has set off a heartbeat
