@@ -1,4 +1,4 @@
-"""Replays simulated users, git histories or any labelled traces, and prints F1 beside the baselines as a table."""
+"""Replays simulated users, git histories or any labelled traces, and prints a table of how the agent was woken."""
 
 import argparse
 import tempfile
@@ -13,8 +13,11 @@ from benchmarks.learning.traces import Trace
 from benchmarks.learning.users import KINDS, simulate
 from pulse_actors.content.encoder import encoder_for
 from pulse_actors.content.options import ContentOptions
+from pulse_actors.learning import learner
+from pulse_actors.learning.due import has_torch
 from pulse_actors.plan import load
-from pulse_actors.topology import replay as replaying
+from pulse_actors.topology.baselines import accuracy, cost
+from pulse_actors.topology.replay import replay
 from pulse_actors.topology.trace import read_trace
 
 Row = dict[str, float]
@@ -23,27 +26,26 @@ Row = dict[str, float]
 def measure(events: Path, arguments: argparse.Namespace) -> Row:
     """The config is the file beside the trace that has its name and ends in .toml."""
     plan, lines = load(events.with_suffix(".toml")), read_trace(events)
-    start = 0 if arguments.whole else len(lines) // 2
-
-    def f1(woke: list[bool]) -> float:
-        return replaying.marks([line.useful for line in lines[start:]], woke[start:]).f1
-
-    results = replaying.replay(plan, lines)
-    row = {
-        "always wake": f1([True] * len(lines)),
-        "no learning": f1([result.fingerprint_passes for result in results]),
-    }
-    if arguments.parts:
-        unhelped = replaying.replay(plan, [line._replace(report_if_missed=False) for line in lines])
-        row["no miss reported"] = f1([result.woke for result in unhelped])
-        with mock.patch.object(replaying, "has_torch", return_value=False):
-            row["without the LSTM"] = f1([result.woke for result in replaying.replay(plan, lines)])
-    row["Pulse"] = f1([result.woke for result in results])
     if arguments.encoder:
-        results = replaying.replay(replace(plan, content=arguments.encoder), lines)
-        row["encoder, no learning"] = f1([result.fingerprint_passes for result in results])
-        row["with the encoder"] = f1([result.woke for result in results])
-    return row
+        plan = replace(plan, content=arguments.encoder)
+    if arguments.no_misses:
+        lines = [line._replace(report_if_missed=False) for line in lines]
+    with mock.patch.object(learner, "has_torch", return_value=has_torch() and not arguments.no_lstm):
+        replayed = replay(plan, lines)
+    start, useful = 0 if arguments.whole else len(lines) // 2, [line.useful for line in lines]
+    results = replayed.results[start:]
+    at_once = accuracy(useful[start:], [result.woke for result in results])
+    paid = cost(replayed.hearing, [line.event.timestamp for line in lines], useful)
+    return {
+        "F1, always wake": accuracy(useful[start:], [True] * len(results)).f1,
+        "F1, no learning": accuracy(useful[start:], [result.fingerprint_passes for result in results]).f1,
+        "F1": at_once.f1,
+        "useful at once": at_once.recall,
+        "within 4 hours": paid.within_4h or 0,
+        "ever": paid.reached or 0,
+        "turns a day": paid.turns_a_day,
+        "delay, minutes": (paid.mean_delay or 0) / 60,
+    }
 
 
 def measure_made_up(traces: list[Trace], arguments: argparse.Namespace) -> Row:
@@ -70,15 +72,16 @@ def main() -> None:
     parser.add_argument("paths", nargs="*", type=Path, help="git repositories, or traces with NAME.toml beside each")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1001, 1002])
     parser.add_argument("--whole", action="store_true", help="score the whole trace, not only its second half")
-    parser.add_argument("--parts", action="store_true", help="also replay without misses, and without the LSTM")
-    parser.add_argument("--encoder", type=lambda model: ContentOptions(encoder=model), help="also replay with it")
+    parser.add_argument("--no-misses", action="store_true", help="the user never reports a miss")
+    parser.add_argument("--no-lstm", action="store_true", help="never train the LSTM")
+    parser.add_argument("--encoder", type=lambda model: ContentOptions(encoder=model), help="a sentence model")
     arguments = parser.parse_args()
     if arguments.encoder and (problem := encoder_for(arguments.encoder.encoder).check()):
         parser.error(f"the encoder can't be used: {problem}")
     measured: list[Row] = []
     for name, row in rows(arguments):
         if not measured:
-            print("| F1 |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
+            print("| |", " | ".join(row), "|\n" + "|---" * (len(row) + 1) + "|")
         measured.append(row)
         print(f"| {name} |", " | ".join(f"{value:.2f}" for value in row.values()), "|", flush=True)
     print("| **mean** |", " | ".join(f"{value:.3f}" for value in mean(measured).values()), "|")

@@ -23,7 +23,9 @@ class Keyword(NamedTuple):
         forms = {self.stem} & wording.spellings.keys()
         # The English stemmer knows English, and plurals in -s. Guessing further would find "planet" for "planes".
         if not (wording.is_english or self.word.endswith("s")):
-            forms.update(form for form, word in wording.spellings.items() if resembles(word, self.word))
+            start = self.stem[:3]
+            candidates = (form for form in wording.spellings if start in form)
+            forms.update(form for form in candidates if resembles(wording.spellings[form], self.word))
         return forms
 
 

@@ -1,10 +1,10 @@
 """A change's named features. Scoring, training and explaining all see it through `describe`."""
 
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from datetime import datetime
 from email.utils import parseaddr
 from enum import IntEnum, auto
@@ -104,7 +104,8 @@ def describe(window: Window, appraisal: Appraisal, vector: Vector | None, cluste
     match = appraisal.matches[0] if appraisal.matches else None
     local = datetime.fromtimestamp(event.timestamp, _zone(cluster.timezone))
     sender = _sender(event)
-    sort, kind = _sort(event, traits, wording), _kind(event, traits)
+    sort = _sort(event, traits, wording)
+    kind = _kind(_headline(event) if sort == Sort.TEXT else event, traits)
 
     if sort == Sort.TICK:
         features = _tick(local, match)
@@ -174,6 +175,11 @@ def _is_one_line(event: SignalEvent) -> bool:
     return not text or (len(text) <= _LINE and "\n" not in text and text.startswith(title))
 
 
+def _headline(event: SignalEvent) -> SignalEvent:
+    """An item's words speak for its text, so its kind need only say who sent it and under what heading."""
+    return replace(event, text=None if event.title else (event.text or "")[:_LINE])
+
+
 def _kind(event: SignalEvent, traits: Traits) -> str:
     if traits.paths:
         return f"{' '.join(name_words(event.location))} {_type(event, traits)}"
@@ -204,8 +210,8 @@ def _sender(event: SignalEvent) -> str | None:
 def _type(event: SignalEvent, traits: Traits) -> str:
     if not traits.paths:
         return f"changes from {event.source}"
-    extension = os.path.splitext(event.location)[1].lower()
-    return f"{extension} files" if extension else "files with no extension"
+    name, _, extension = event.location.rpartition("/")[2].rpartition(".")
+    return f".{extension.lower()} files" if name else "files with no extension"
 
 
 def _general(*phrases: str) -> Features:
@@ -280,7 +286,7 @@ def _size(bits: int) -> Features:
     return _circumstances(*(f"a size of over {2 ** (step % 10)} {'kMG'[step // 10 - 1]}B" for step in range(10, bits)))
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=7 * 24)
 def _time(weekday: int, hour: int) -> Features:
     days = "at the weekend" if weekday > 4 else "on weekdays"
     spells = (f"{hours} {days}" for hours in _hours_around(hour))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pulse_actors.limbic.inputs import Changes, Floats, Integers, Mask
 from pulse_actors.limits import DAY, HOUR
@@ -24,47 +25,57 @@ RATES = (
     Rate("the last weeks' labels on its folder or sender", "place", 14 * DAY),
     Rate("the last weeks' labels on its kind", "kind", 14 * DAY),
 )
+_FADINGS = np.array([rate.fading for rate in RATES])
+_GONE = 50
+"""After this many fadings nothing is left of a label."""
 
 
 class History:
-    """Running sums over the labelled items, from which the rates at any time can be read."""
+    """Running sums over the labelled items, from which the rates at any time can be read.
 
-    def __init__(self, changes: Changes, items: Mask, useful: Floats, given_at: Floats) -> None:
-        """`items` says which of the changes count."""
-        self._usual = float(useful[items].mean()) if items.any() else 0.0
-        self._sums = [
-            _Sums(getattr(changes, rate.scope)[items], changes.timestamp[items], given_at[items], useful[items], rate)
-            for rate in RATES
-            if items.any()
-        ]
+    Each label has an entry for each rate. The entries are in order of their scope and then of when they were given,
+    so those that a change could know of are one run, and the last of them holds the sums.
+    """
 
-    def rates(self, changes: Changes) -> Floats:
-        """For each change, how much more useful than usual the items were that had a label when it came."""
-        rates = np.zeros((len(changes), len(RATES)))
-        for column, (rate, sums) in enumerate(zip(RATES, self._sums, strict=False)):
-            useful, total = sums.at(getattr(changes, rate.scope), changes.timestamp)
-            rates[:, column] = 2 * (useful - self._usual * total) / (total + 0.5)
-        return rates
-
-
-class _Sums:
-    """The labels are in order of scope and then of time, so those that a change could know of are one run."""
-
-    def __init__(self, scopes: Integers, times: Floats, given_at: Floats, useful: Floats, rate: Rate) -> None:
-        self._fading = rate.fading
-        keys = scopes + 1j * given_at  # numpy sorts complex numbers by their real part first.
+    def __init__(self, changes: Changes, counted: Mask, useful: Mask, given_at: Floats) -> None:
+        useful, times = useful[counted], changes.timestamp[counted]
+        self._usual = float(useful.mean()) if len(useful) else 0.0
+        self._start = times.min(initial=np.inf)
+        keys = _keys(_scopes(changes)[counted], given_at[counted]).ravel()
         order = keys.argsort()
         self._keys = keys[order]
         # The sums are kept as logarithms. Each scope is lifted so far above the one before that it starts afresh.
-        ranks = np.cumsum(np.diff(scopes[order], prepend=-1) != 0)
-        self._lifts = ranks * (np.ptp(times) / rate.fading + 50)
-        logs = times[order] / rate.fading + self._lifts
-        self._totals = np.logaddexp.accumulate(logs)
-        self._useful = np.logaddexp.accumulate(np.where(useful[order] > 0, logs, -np.inf))
+        logs = self._fadings_until(times).ravel()[order]
+        self._lifts = np.cumsum(np.diff(self._keys.real, prepend=-1) != 0) * (logs.max(initial=0) + _GONE)
+        logs += self._lifts
+        of_useful = np.where(useful.repeat(len(RATES))[order], logs, -np.inf)
+        self._sums = np.logaddexp.accumulate(np.stack((of_useful, logs)), axis=1)
 
-    def at(self, scopes: Integers, times: Floats) -> tuple[Floats, Floats]:
-        """The faded counts of the useful labels, and of all."""
-        last = self._keys.searchsorted(scopes + 1j * times) - 1
+    def rates(self, changes: Changes) -> Floats:
+        """For each change, how much more useful than usual the items were that had a label when it came."""
+        if not len(self._keys):
+            return np.zeros((len(changes), len(RATES)))
+        scopes = _scopes(changes)
+        last = self._keys.searchsorted(_keys(scopes, changes.timestamp)) - 1
         has_any = (last >= 0) & (self._keys.real[last] == scopes)
-        now = np.where(has_any, times / self._fading + self._lifts[last], np.inf)
-        return np.exp(np.minimum(self._useful[last] - now, 20)), np.exp(np.minimum(self._totals[last] - now, 20))
+        now = self._fadings_until(changes.timestamp) + self._lifts[last]
+        useful, total = np.exp(np.minimum(self._sums[:, last] - now, _GONE)) * has_any
+        rates: Floats = 2 * (useful - self._usual * total) / (total + 0.5)
+        return rates
+
+    def _fadings_until(self, times: Floats) -> Floats:
+        fadings: Floats = (times[:, None] - self._start) / _FADINGS
+        return fadings
+
+
+def _scopes(changes: Changes) -> Integers:
+    """A row for each change, and a column for each rate. No two rates share a number."""
+    scopes = np.array([getattr(changes, rate.scope) for rate in RATES]).T
+    numbered: Integers = scopes * len(RATES) + np.arange(len(RATES))
+    return numbered
+
+
+def _keys(scopes: Integers, times: Floats) -> NDArray[np.complex128]:
+    """numpy sorts and searches complex numbers by their real part first, so they serve as pairs."""
+    keys: NDArray[np.complex128] = scopes + 1j * times[:, None]
+    return keys

@@ -27,7 +27,7 @@ KIND_SPREAD = 5.0
 """A message or a tick has little but its kind, so that must be able to overturn any prior."""
 NAME_SPREAD = 3.0
 """For the words of a name, and for extensions and fields. A few labels on one settle it."""
-TEXT_SPREAD = 4.5
+TEXT_SPREAD = 5.2
 """For all the words of a text together, and for the encoder's vector."""
 ORIGIN_SPREAD = 1.0
 """For a sender or a location, and for circumstances. One sender writes both receipts and warnings."""
@@ -38,7 +38,7 @@ LSTM_SPREAD = 0.3
 
 TOLL = 1.0
 """For an extension or a field. It is more than any number of labels on one name can offer."""
-CIRCUMSTANCE_TOLL = 1.6
+CIRCUMSTANCE_TOLL = 2.2
 """It is higher for the time, place and order, since a few labels in a row share all of those by chance."""
 
 # What a label counts for, beside an outcome.

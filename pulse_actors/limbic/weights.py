@@ -97,4 +97,5 @@ class Weights:
 
 
 def _strongest(pushes: Iterable[tuple[T, float]], limit: int) -> list[tuple[T, float]]:
-    return sorted((pair for pair in pushes if abs(pair[1]) >= _FAINT), key=lambda pair: -abs(pair[1]))[:limit]
+    notable = [(name, push) for name, push in pushes if abs(push) >= _FAINT]
+    return sorted(notable, key=lambda pair: -abs(pair[1]))[:limit]
