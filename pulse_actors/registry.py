@@ -244,7 +244,9 @@ class PulseRegistry(PulseClient):
             self._file, self._added, self._plan = file, added, wiring.plan
             topology.apply(wiring)
         else:
-            self._file, self._added, self._plan = file, added, file.with_modules(added.modules.values())
+            self._file, self._added = file, added
+            source_priors = {**file.source_priors, **added.source_priors}
+            self._plan = dataclasses.replace(file.with_modules(added.modules.values()), source_priors=source_priors)
 
     def _reload(self) -> Stamps:
         assert self._file.path

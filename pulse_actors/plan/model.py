@@ -27,6 +27,7 @@ from pulse_actors.retina.standalone import built_in_source
 from pulse_actors.secret_programs import SecretOptions, SecretProgram, secret_program
 from pulse_actors.secrets import Secrets, variables_in
 from pulse_actors.sources.base import SourceActor
+from pulse_actors.sources.web.prior import NetworkPrior
 from pulse_actors.spelling import real_path
 
 DEFAULT_STATE_DIR = "~/.macroa/pulse"
@@ -98,8 +99,10 @@ class Plan:
         """The environment variables that it names as secrets."""
         parts: list[object] = [self.sinks, self.sources, *self.notify.urls]
         parts += (pulse.instruction for pulse in self.pulses if pulse.type == "webhook")
-        for module in self._bound:
-            parts += (part for endpoint in module.endpoints for part in (endpoint.url, endpoint.headers))
+        endpoints = [endpoint for module in self.declared for endpoint in module.endpoints]
+        for prior in self.source_priors.values():
+            endpoints += prior.endpoints if isinstance(prior, NetworkPrior) else ()
+        parts += (part for endpoint in endpoints for part in (endpoint.url, endpoint.headers))
         names = {name for part in parts for name in variables_in(part)}
         names.update(*(program.variables for program in self.secret_programs.values()))
         return frozenset(names - self.secret_options.keys())

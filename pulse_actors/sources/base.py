@@ -5,7 +5,7 @@ import inspect
 import json
 import threading
 from collections.abc import AsyncIterable, Awaitable, Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
@@ -112,7 +112,7 @@ class SourceActor(Pluggable):
         """The JSON value that was last given to `emit`, also in an earlier run. It is None at first."""
         return json.loads(self.__progress.checkpoint)
 
-    @property
+    @cached_property
     def first_name(self) -> str:
         """Its name before any renaming of its table. A location that is made with it stays the same."""
         return self.__progress.first_name
@@ -150,8 +150,9 @@ class SourceActor(Pluggable):
         if timestamp is None:
             timestamp = self.actor_context.clock.now()
             if version is None and self.__is_polling():
-                identity = intake.identity(replace(event, source=self.__progress.first_name))
-                timestamp = self.__progress.first_seen(identity, timestamp)
+                with suppress(ValueError, RecursionError):  # It is unusable, which `emit` deals with.
+                    identity = intake.identity(replace(event, source=self.__progress.first_name))
+                    timestamp = self.__progress.first_seen(identity, timestamp)
         return replace(event, timestamp=timestamp)
 
     def gone(self, location: str) -> SignalEvent:
@@ -367,11 +368,14 @@ class SourceActor(Pluggable):
                     raise InputError("it is not a SignalEvent")
                 hashed_as = self.__progress.first_name if event.source == self.name else event.source
                 usable.append(intake.observed(event, secrets, as_source=hashed_as))
-            except InputError as error:
-                what = printable(secrets.hide(str(getattr(event, "location", event))), 100)
+            except (ValueError, RecursionError) as error:  # Besides InputError, these come of values too big to print.
                 if isinstance(event, SignalEvent):
                     usable.append(intake.salvaged(event, self.name, secrets, self.actor_context.clock.now()))
-                self.__status.set_aside(f"part of {what}" if isinstance(event, SignalEvent) else what, str(error))
+                    what = printable(usable[-1].event.location, 100)
+                    self.__status.set_aside(f"part of {what}", str(error))
+                else:
+                    what = f"a {type(event).__name__}"
+                    self.__status.set_aside(what, str(error))
                 if faults is not None:
                     faults.append(f"can't emit {what}: {error}")
         return usable

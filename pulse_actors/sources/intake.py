@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent
 from pulse_actors.messages.events import MAX_EVENT_BYTES, MAX_TEXT
 from pulse_actors.secrets import Secrets
@@ -63,7 +62,7 @@ def salvaged(event: SignalEvent, source: str, secrets: Secrets, now: float) -> O
     kept: dict[str, Any] = {"source": source, "location": f"{source}/unreadable", "timestamp": now, "features": {}}
     for name, value in _parts(event, secrets):
         candidate = kept | {name: kept[name] | value if name == "features" else value}
-        with contextlib.suppress(InputError):
+        with contextlib.suppress(ValueError, RecursionError):
             SignalEvent.from_dict(candidate)
             kept = candidate
     readable = SignalEvent.from_dict(kept)
@@ -78,8 +77,9 @@ def _parts(event: SignalEvent, secrets: Secrets) -> Iterator[tuple[str, Any]]:
         return secrets.hide(value[:MAX_EVENT_BYTES])[:MAX_TEXT] if isinstance(value, str) else value
 
     for name, value in event.to_dict().items():
-        if name in ("location", "title", "text") and isinstance(value, int | float | bytes):
-            yield name, cut(value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value))
+        if name in ("location", "title", "text") and value is not None:
+            with contextlib.suppress(ValueError, RecursionError):
+                yield name, cut(value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value))
         elif name != "features":
             yield name, cut(value)
     features = event.features.items() if isinstance(event.features, dict) else ()

@@ -71,7 +71,7 @@ def follow_renames(store: Store, training: TrainingStore, plan: Plan) -> None:
             log.warning("cluster %s is gone; its %s will apply again if it returns", name, count(labels, "label"))
 
 
-def follow_source_renames(store: Store, sources: Mapping[str, Plugin[SourceActor]]) -> None:
+def follow_source_renames(store: Store, training: TrainingStore, sources: Mapping[str, Plugin[SourceActor]]) -> None:
     """A source that has taken another's place under a new name carries on from where that one had got.
 
     Call it before the names of these sources are published.
@@ -79,6 +79,7 @@ def follow_source_renames(store: Store, sources: Mapping[str, Plugin[SourceActor
     before = set(store.marks.get("traits") or ())
     for name in sorted(sources.keys() - before):
         if former := follow_rename(store, before - sources.keys(), name, setup_of(sources[name])):
+            training.rename_source(former, name)
             log.info("source %s carries on from %s", name, former)
 
 

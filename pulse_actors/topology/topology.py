@@ -97,7 +97,7 @@ class Topology:
         sinks = {**wiring.sinks, **wiring.added.listeners}
         with store.transaction():  # which keeps every source from recording, so that none sees half of this
             membership.follow_renames(store, self.access.training, plan)
-            membership.follow_source_renames(store, wiring.sources)
+            membership.follow_source_renames(store, self.access.training, wiring.sources)
             dormant = membership.enrol(store, plan, wiring.added.modules, now)
             membership.reroute(store, plan, dormant, now)
             store.sightings.keep_only(watching.names(plan.with_modules(dormant)))

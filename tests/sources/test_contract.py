@@ -128,7 +128,7 @@ def test_a_generator_goes_on_after_a_bad_event(is_async):
 
     with SourceTester(Async if is_async else Yielding) as source:
         assert [(event.location, event.title) for event in source.poll()] == [("7", "Seven"), ("b", None)]
-        assert source.problem == "set aside None: it is not a SignalEvent"
+        assert source.problem == "set aside a NoneType: it is not a SignalEvent"
 
 
 def test_a_source_is_told_once_of_a_bad_event_whose_input_it_may_delete():

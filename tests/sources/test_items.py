@@ -1,6 +1,7 @@
 """Items that change and go, what is remembered of them, and what must never be in them."""
 
 import hashlib
+import random
 from contextlib import closing
 
 import pytest
@@ -175,6 +176,45 @@ def test_a_renamed_table_loses_and_repeats_nothing(home, bench, scope):
     assert run_as("desk", "old") == []
     assert run_as("office", "old meanwhile") == ["meanwhile"]
     assert run_as("desk", "old meanwhile later") == ["later"]
+
+
+def test_a_renamed_source_keeps_what_was_learned(home, bench):
+    def run_as(name):
+        home.configure(DESK.replace("desk", name))
+        started = bench(start=False)
+        started.registry.add_source(name, source)
+        started.registry.start()
+        return started
+
+    items = {"bill/1": {"title": "An invoice"}}
+    source = listing(items)
+    started = run_as("desk")
+    (wake,) = started.settle()
+    started.registry.record_feedback(wake.id, useful=False)
+    started.settle()
+    taught = started.registry.why("bill/1")["forecast"][0]["score"]
+    started.registry.close()
+    started = run_as("office")
+    assert started.settle() == []
+    assert started.registry.why("bill/1")["forecast"][0]["score"] == pytest.approx(taught, abs=0.01)
+    assert taught < 0.78
+
+
+def test_whatever_an_event_holds_it_is_reported_once_and_the_next_arrives():
+    draw, deep = random.Random(5), []
+    for _ in range(5000):
+        deep = [deep]
+    values = [None, "", "\ud83d", "x" * 70_000, b"\xff", 10**5000, -1, float("nan"), True, deep, {1: {2}}, object()]
+    names = ["title", "text", "delta_type", "magnitude", "timestamp"]
+    items = {}
+    for number in range(150):
+        fields = {name: draw.choice(values) for name in draw.sample(names, 2)}
+        features = {draw.choice(["a", "extension", "size_bytes", 7]): draw.choice(values)}
+        items[f"item/{number}"] = fields | {"features": features}
+    with SourceTester(listing(items)) as source:
+        assert locations(source.poll()) == list(items)
+        source.clock.suspend("5m")
+        assert source.poll() == []
 
 
 def test_a_client_can_say_that_an_item_has_gone(home, bench):
