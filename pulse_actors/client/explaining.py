@@ -67,7 +67,7 @@ def why(access: Access, location: str | os.PathLike[str]) -> dict[str, Any]:
         if event_id and event.quiet:
             note = "it has gone" if event.delta_type == "deleted" else "its source knew it already, so it was no news"
     return {
-        "location": event.location,
+        "location": os.fspath(location) if unseen else event.location,
         "change": event.to_dict() if event_id else None,
         "note": note,
         "verdicts": [describe(verdict, access) for verdict in past],

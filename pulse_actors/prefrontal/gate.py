@@ -113,10 +113,10 @@ class Gate:
     def _roundup_wait(self, cluster: Cluster, score: RelevanceScore, judgement: Judgement, kind: int) -> float:
         if judgement.course == "explore":
             return math.inf
-        usual, reception = (
-            roundups.within(cluster, judgement.modules),
-            self._store.decisions.reception(cluster.name, kind),
-        )
+        usual = roundups.within(cluster, judgement.modules)
+        if score.score < judgement.threshold and not score.matches[0].ruled:
+            usual *= roundups.patience(score.score, judgement.threshold)
+        reception = self._store.decisions.reception(cluster.name, kind)
         return roundups.wait_for(usual, reception, is_alarm=cluster.traits_of(score.event).is_alarm(score.event))
 
     def _without_writer(self, cluster: Cluster, score: RelevanceScore, stored: Pending) -> tuple[RelevanceScore, bool]:

@@ -8,6 +8,7 @@ from pulse_actors.store.decisions import Modules, Reception
 
 OFTEN = 3
 """A kind that the agent has passed over in this many wakes no longer deserves a turn within the day."""
+_LEAST_PATIENCE = 0.25
 _HEAD_START = 1.0
 """`within` is a deadline, so the roundup is due this many seconds before it."""
 
@@ -17,6 +18,14 @@ def within(cluster: Cluster, modules: Modules) -> float:
     default: float = Fingerprint.model_fields["within"].default
     shortest = min(module.within or default for name in modules if (module := cluster.module(name)))
     return max(shortest - _HEAD_START, 0.9 * shortest)
+
+
+def patience(score: float, threshold: float) -> float:
+    """The part of `within` that a change may wait. It is all of it up to half the threshold, and then falls.
+
+    Most of the useful changes that miss the threshold are close to it, so hurrying those costs few turns.
+    """
+    return min(max(2 * (1 - score / threshold), _LEAST_PATIENCE), 1)
 
 
 def wait_for(usual: float, reception: Reception, *, is_alarm: bool) -> float:

@@ -45,6 +45,13 @@ def test_lines_are_numbered_from_the_highest_score(mailbox):
     assert "\n2. [mail] Lunch" in roundup.prompt
 
 
+def test_a_change_that_came_close_to_the_threshold_waits_less(mailbox):
+    started = mailbox("default_threshold = 0.999")
+    send(started, "Invoice", "An invoice with a deadline.")
+    assert started.after("55m") == []
+    assert [wake.kind for wake in started.after("1h")] == ["roundup"]
+
+
 def test_a_change_that_two_modules_watch_is_one_line_and_teaches_both(home, bench):
     home.configure(CALM + reader() + '[[modules]]\nmodule_id = "travel"\nsources = ["mail"]\nabout = "Flights"')
     started = bench()
