@@ -154,7 +154,7 @@ class CommandSource(ListSource):
             line = self.hide(printed)  # This comes first, since a secret that is cut in two can't be found.
             if self.options.output == "lines":
                 # A followed program is a log, so its lines of one kind share a location, and thereby a cooldown.
-                location = f"{self.name}/{digest(pattern_of(line[:MAX_TEXT]) if self.options.follow else line)}"
+                location = f"{self.first_name}/{digest(pattern_of(line[:MAX_TEXT]) if self.options.follow else line)}"
                 yield self.event(location, title=shortened(line.strip(), MAX_TITLE), text=shortened(line, MAX_TEXT))
                 continue
             try:
@@ -182,7 +182,7 @@ class CommandSource(ListSource):
         added = [line for line, key in zip(lines, now, strict=True) if key not in known] or lines
         shown = self.hide("\n".join(added))
         event = self.event(
-            self.name,
+            self.first_name,
             delta_type="created" if before is None else "modified",
             title=shortened(shown.partition("\n")[0].strip(), MAX_TITLE) if lines else "The output is now empty",
             text=self.hide(whole) if len(whole) <= MAX_TEXT else shortened(shown, MAX_TEXT),

@@ -21,10 +21,9 @@ def test_a_folder_that_moves_to_the_other_form_loses_no_change_and_no_learning(h
     home.configure(forms[0])
     started = bench()
     untaught = score("invoice 9.pdf")
-    for number in range(2):
-        home.drop(f"invoice {number}.pdf")
-        (wake,) = started.after("1h")
-        started.registry.record_feedback(wake.id, useful=False)
+    home.drop("invoice 1.pdf")
+    (wake,) = started.settle()
+    started.registry.record_feedback(wake.id, useful=False)
     started.settle()
     taught = score("invoice 9.pdf")
     started.registry.close()

@@ -178,6 +178,16 @@ def test_a_renamed_table_loses_and_repeats_nothing(home, bench, scope):
     assert run_as("desk", "old meanwhile later") == ["later"]
 
 
+def test_a_renamed_check_repeats_no_finding(home, bench):
+    for name, findings, news in (("desk", "full", ["full"]), ("office", "full\nslow", ["slow"])):
+        (home.path / "findings").write_text(findings)
+        table = f'sources.{name} = {{ type = "command", command = ["cat", "findings"] }}\n'
+        home.configure(table + DESK.replace("desk", name))
+        started = bench()
+        assert [change.title for wake in started.settle() for change in wake.changes] == news
+        started.registry.close()
+
+
 def test_a_renamed_source_keeps_what_was_learned(home, bench):
     def run_as(name):
         home.configure(DESK.replace("desk", name))

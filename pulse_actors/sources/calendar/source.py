@@ -129,7 +129,7 @@ class CalendarSource(SourceActor):
         twins = Counter[str]()
         for each in occurrences:
             location = (
-                f"{self.name}/{datetime.fromtimestamp(each.start, self.zone):%Y-%m-%dT%H:%M}/{digest(each.title)}"
+                f"{self.first_name}/{datetime.fromtimestamp(each.start, self.zone):%Y-%m-%dT%H:%M}/{digest(each.title)}"
             )
             twins[location] += 1
             yield location if twins[location] == 1 else f"{location}-{twins[location]}", each

@@ -151,7 +151,7 @@ class WebhookSource(SourceActor):
 
     def _event(self, notice: Notice, delivery: str) -> SignalEvent | None:
         """None if it says what the latest event of its item said."""
-        location, version, earlier = f"{self.name}/{self._hide(notice.id)[:200] or delivery}", delivery, None
+        location, version, earlier = f"{self.first_name}/{self._hide(notice.id)[:200] or delivery}", delivery, None
         if notice.id:
             said = notice.state if any(notice.state) else (notice.title, notice.text)
             state = hashlib.blake2b(ascii(said).encode(), digest_size=12).hexdigest()
