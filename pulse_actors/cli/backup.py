@@ -18,5 +18,8 @@ def backup(folder: Path, config: Path) -> None:
         raise InputError(f"there is no state in {plan.state_dir} yet")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder, and was left as it is")
-    connect(plan).copy_state(folder)
+    client = connect(plan)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    client.copy_state(folder)
     say(f"Copied the state to {folder}. To restore it, stop the daemon and put it in place of {plan.state_dir}.")
