@@ -35,7 +35,7 @@ def minutes_for(months: list[Month], turns: float) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.month", description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--days", type=int, default=30, choices=range(2, 31), metavar="2..30")
     parser.add_argument("--step", type=seconds, default=pulse.STEP, help="the longest that the clock skips, such as 1m")
     parser.add_argument("--encoder", metavar="MODEL", help="run Pulse with this encoder")

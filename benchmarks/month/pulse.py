@@ -3,13 +3,17 @@
 import logging
 import tempfile
 from collections import defaultdict, deque
+from collections.abc import Callable
 from pathlib import Path
+from queue import PriorityQueue
+
+from reactivex.abc import DisposableBase
 
 from benchmarks.month.agent import Agent
 from benchmarks.month.baselines import next_look
 from benchmarks.month.scoring import Turn
 from benchmarks.month.streams import Change, Month
-from benchmarks.month.times import MINUTE, START
+from benchmarks.month.times import HOUR, MINUTE, START
 from benchmarks.month.world import ASKED, World
 from pulse_actors import Outcome, PulseRegistry, ScopedQuestion, SinkActor
 from pulse_actors.testing import VirtualClock
@@ -24,8 +28,22 @@ SITE_LOOKS = 4
 
 
 class SkippingClock(VirtualClock):
+    def __init__(self, start: float) -> None:
+        super().__init__(start)
+        self._deadlines: PriorityQueue[float] = PriorityQueue()
+        """When the long timers end, such as a roundup's."""
+
+    def call_later(self, delay: float, action: Callable[[], None]) -> DisposableBase:
+        if delay > HOUR:
+            self._deadlines.put(self.monotonic() + delay)
+        return super().call_later(delay, action)
+
     def skip_to(self, moment: float) -> None:
-        """The timers that fall due on the way fire at `moment`. So a look or a roundup may be late, but never early."""
+        """The short timers that fall due on the way fire at `moment`. So a look may be late, but never early."""
+        while self._deadlines.queue and self._deadlines.queue[0] < moment:
+            if (deadline := self._deadlines.get()) > self._awake:
+                self._awake = deadline
+                self.advance(0)
         self._awake = max(moment, self._awake)
 
 
