@@ -52,7 +52,7 @@ def main() -> None:
                 syllabus.teach(number, items[number], Label("line", number % 6 == 1, 1.0, items[number][-1].timestamp))
             syllabus.save()
             trainer = Trainer(cluster, training)
-            trainer.learn(Syllabus(cluster.name, training))
+            trainer.learn(syllabus)
             trainer.save()
 
         def scoring() -> float:

@@ -8,7 +8,7 @@ from pulse_actors.actors import Actor
 from pulse_actors.errors import StoreError
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.learning.due import is_behind, is_lstm_due
-from pulse_actors.learning.labels import REQUESTS, Syllabus, Syllabuses
+from pulse_actors.learning.labels import REQUESTS, Syllabuses
 from pulse_actors.limbic.actor import Learned
 from pulse_actors.store import Store
 from pulse_actors.store.training import TrainingStore
@@ -34,37 +34,35 @@ class LearningActor(Actor):
 
     def on_mail(self, message: object) -> None:
         try:
-            taught = self._carry_out_requests()
+            syllabuses = Syllabuses(self._spec.clusters, self._spec.store, self._spec.training)
+            self._carry_out_requests(syllabuses)
+            taught = {syllabus.name for syllabus in syllabuses}
             for cluster in self._spec.clusters:
                 if cluster.name in taught or not self._has_begun:
-                    self._learn(cluster, was_taught=cluster.name in taught)
+                    self._learn(cluster, syllabuses, was_taught=cluster.name in taught)
             self._has_begun = True
         finally:
             if not self.actor_context.stopping.is_set():
                 self._spec.caught_up.set()  # Even after a failure, since changes must not wait for good.
 
-    def _carry_out_requests(self) -> set[str]:
-        """Returns the names of the clusters that they spoke of."""
-        spec, context = self._spec, self.actor_context
-        taught: set[str] = set()
-        while not context.stopping.is_set() and (waiting := spec.store.requests.oldest(*REQUESTS)):
-            syllabuses, done = Syllabuses(spec.clusters, spec.store, spec.training), []
+    def _carry_out_requests(self, syllabuses: Syllabuses) -> None:
+        requests, context = self._spec.store.requests, self.actor_context
+        while not context.stopping.is_set() and (waiting := requests.oldest(*REQUESTS)):
+            done = []
             for request in waiting:
-                with context.isolated(f"a {request.kind} request", partial(spec.store.requests.set_aside, request)):
+                with context.isolated(f"a {request.kind} request", partial(requests.set_aside, request)):
                     syllabuses.carry_out(request)
                     done.append(request)
             syllabuses.save(done)
-            taught.update(syllabus.name for syllabus in syllabuses)
-        return taught
 
-    def _learn(self, cluster: Cluster, *, was_taught: bool) -> None:
+    def _learn(self, cluster: Cluster, syllabuses: Syllabuses, *, was_taught: bool) -> None:
         context, training = self.actor_context, self._spec.training
         try:
             if is_behind(cluster, training):
                 from pulse_actors.learning.trainer import Trainer
 
                 trainer = Trainer(cluster, training)
-                if not trainer.learn(Syllabus(cluster.name, training), should_stop=context.stopping.is_set):
+                if not trainer.learn(syllabuses[cluster.name], should_stop=context.stopping.is_set):
                     return
                 trainer.save()
                 context.health.forget("learning", cluster.name)

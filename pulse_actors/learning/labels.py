@@ -20,33 +20,35 @@ class Syllabus:
 
     def __init__(self, name: str, training: TrainingStore) -> None:
         self.name, self._training = name, training
-        self.labels = training.labels(name)
+        self.labels: dict[int, Labelled] = {}
         """By the ids of their examples. Those that aren't stored yet have negative ids."""
         self.new_windows: dict[int, Window] = {}
         self.woken = training.woken_kinds(name)
-        self.was_reset = False
+        """The kinds that the user has asked to be woken for again, and when."""
+        self._was_reset = False
         self._removed: list[int] = []
         self._last_new = 0
-        self._by_moment: dict[int, list[int]] = defaultdict(list)
-        for number, labelled in self.labels.items():
-            self._by_moment[round(labelled.timestamp)].append(number)
+        self._by_second: dict[int, set[int]] = defaultdict(set)
+        for number, labelled in training.labels(name).items():
+            self._add(number, labelled)
 
     def teach(self, event_id: int, window: Window, label: Label | None) -> None:
         """From now on, this is the only label on the window's last event. With None there is none."""
         event = window[-1]
-        known = [number for number in self._by_moment[round(event.timestamp)] if self._is_on(number, event_id, window)]
+        known = [number for number in self._by_second[round(event.timestamp)] if self._is_on(number, event_id, window)]
         if [self.labels[number].label for number in known] == [label]:
             return
         for number in known:
             self._remove(number)
         if label and label.share:
-            number = self._last_new = self._last_new - 1
-            self.labels[number] = Labelled(event_id, event.source, event.location, event.timestamp, label)
-            self.new_windows[number] = window
-            self._by_moment[round(event.timestamp)].append(number)
+            self._last_new -= 1
+            self._add(self._last_new, Labelled(event_id, event.source, event.location, event.timestamp, label))
+            self.new_windows[self._last_new] = window
 
     def reset(self) -> None:
-        self.labels, self.new_windows, self.woken, self.was_reset = {}, {}, {}, True
+        for number in list(self.labels):
+            self._remove(number)
+        self.woken, self._was_reset = {}, True
 
     def trim(self) -> None:
         """Forget the oldest label of the most numerous sort, until the rest fit in the memory.
@@ -66,22 +68,30 @@ class Syllabus:
     def save(self) -> None:
         self.trim()
         added = [Example(self.labels[number], window) for number, window in self.new_windows.items()]
+        ids = []
         with self._training.transaction(durable=True):
-            if self.was_reset:
+            if self._was_reset:
                 self._training.reset(self.name)
             if self._removed or added or self.woken != self._training.woken_kinds(self.name):
-                self._training.revise(self.name, self._removed, added)
+                ids = self._training.revise(self.name, self._removed, added)
                 self._training.set_woken_kinds(self.name, self.woken)
+        for provisional, number, example in zip(list(self.new_windows), ids, added, strict=True):
+            self._remove(provisional)
+            self._add(number, example.labelled)
+        self._removed, self._was_reset = [], False
 
     def _is_on(self, number: int, event_id: int, window: Window) -> bool:
         """An id alone would not do, since ids come round again in a fresh state.db. A folder may have been renamed."""
-        if not (labelled := self.labels.get(number)) or labelled.event_id not in (event_id, None):
-            return False
-        same_name = labelled.location.rpartition("/")[2] == window[-1].location.rpartition("/")[2]
-        return same_name and abs(labelled.timestamp - window[-1].timestamp) < 0.001
+        labelled, event = self.labels[number], window[-1]
+        same_name = labelled.location.rpartition("/")[2] == event.location.rpartition("/")[2]
+        return labelled.event_id in (event_id, None) and same_name and abs(labelled.timestamp - event.timestamp) < 0.001
+
+    def _add(self, number: int, labelled: Labelled) -> None:
+        self.labels[number] = labelled
+        self._by_second[round(labelled.timestamp)].add(number)
 
     def _remove(self, number: int) -> None:
-        del self.labels[number]
+        self._by_second[round(self.labels.pop(number).timestamp)].remove(number)
         if self.new_windows.pop(number, None) is None:
             self._removed.append(number)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.learning.due import has_torch, is_behind, is_lstm_due
-from pulse_actors.learning.labels import REQUESTS, Syllabus, Syllabuses
+from pulse_actors.learning.labels import REQUESTS, Syllabuses
 from pulse_actors.learning.trainer import Trainer
 from pulse_actors.limbic.model import ClusterModel
 from pulse_actors.store import Store
@@ -15,22 +15,22 @@ from pulse_actors.store.training import TrainingStore
 class Learner:
     """Does the work of the learning actor and of the LSTM's process in the caller's thread.
 
-    It is for throwaway stores, and keeps the weights to itself unless it is to `save_weights`.
+    It is for throwaway stores that nothing else teaches, and keeps the weights to itself.
     """
 
-    def __init__(
-        self, clusters: Sequence[Cluster], store: Store, training: TrainingStore, *, save_weights: bool = False
-    ) -> None:
-        self._clusters, self._store, self._training, self._save_weights = clusters, store, training, save_weights
+    def __init__(self, clusters: Sequence[Cluster], store: Store, training: TrainingStore) -> None:
+        self._clusters, self._store, self._training = clusters, store, training
+        self._syllabuses = Syllabuses(clusters, store, training)
+        self._revisions = {cluster.name: training.revision(cluster.name) for cluster in clusters}
         self._trainers = {cluster.name: Trainer(cluster, training) for cluster in clusters}
         self._models = {cluster.name: ClusterModel.load(cluster, training) for cluster in clusters}
 
     def catch_up(self) -> None:
         """Learn all the labels that wait, with one fit for each cluster."""
-        waiting, syllabuses = _carried_out(self._clusters, self._store, self._training)
-        syllabuses.save(waiting)
+        self._syllabuses.save(_carry_out_all(self._store, self._syllabuses))
         for cluster in self._clusters:
-            if is_behind(cluster, self._training):
+            if cluster.learn and (revision := self._training.revision(cluster.name)) != self._revisions[cluster.name]:
+                self._revisions[cluster.name] = revision
                 self._learn(cluster)
 
     def model(self, cluster: str) -> ClusterModel:
@@ -38,8 +38,8 @@ class Learner:
 
     def _learn(self, cluster: Cluster) -> None:
         trainer = self._trainers[cluster.name]
-        trainer.learn(Syllabus(cluster.name, self._training), quickly=True)
-        trainer.save(with_weights=self._save_weights)
+        trainer.learn(self._syllabuses[cluster.name], quickly=True)
+        trainer.save(with_weights=False)
         if trainer.weights and is_lstm_due(cluster, self._training) and has_torch():
             from pulse_actors.learning.lstm_training import train_lstm
 
@@ -49,8 +49,8 @@ class Learner:
 
 def model_after_labels(cluster: Cluster, store: Store, training: TrainingStore) -> ClusterModel:
     """The model as it will be once the waiting labels are learned. It writes nothing, so any process may ask."""
-    waiting, syllabuses = _carried_out([cluster], store, training)
-    if not (waiting or is_behind(cluster, training)):
+    syllabuses = Syllabuses([cluster], store, training)
+    if not (_carry_out_all(store, syllabuses) or is_behind(cluster, training)):
         return ClusterModel.load(cluster, training)
     syllabus = syllabuses[cluster.name]
     syllabus.trim()
@@ -59,11 +59,9 @@ def model_after_labels(cluster: Cluster, store: Store, training: TrainingStore) 
     return trainer.model()
 
 
-def _carried_out(
-    clusters: Sequence[Cluster], store: Store, training: TrainingStore
-) -> tuple[list[Request], Syllabuses]:
+def _carry_out_all(store: Store, syllabuses: Syllabuses) -> list[Request]:
     """The requests are read before the examples, so none is overlooked if the daemon takes it meanwhile."""
-    waiting, syllabuses = store.requests.oldest(*REQUESTS, limit=None), Syllabuses(clusters, store, training)
+    waiting = store.requests.oldest(*REQUESTS, limit=None)
     for request in waiting:
         syllabuses.carry_out(request)
-    return waiting, syllabuses
+    return waiting

@@ -20,6 +20,7 @@ from pulse_actors.messages import Window
 from pulse_actors.store.labels import Label
 from pulse_actors.store.training import Derived, TrainingStore, Version
 
+_NO_REVISION = -1
 _PAGE = 200
 """How many examples are described at a time."""
 
@@ -62,10 +63,12 @@ class Trainer:
         return True
 
     def save(self, *, with_weights: bool = True) -> None:
-        """Only for a syllabus that has been saved, by the one thread that changes the examples."""
+        """Only for a syllabus that has been saved, by the one thread that changes the examples.
+
+        Without the weights, or for a cluster that doesn't learn, the store is left behind for another to catch up.
+        """
         name, training = self.cluster.name, self._training
-        # A cluster that doesn't learn is left behind, so that it catches up when it does again.
-        revision = training.revision(name) if self.cluster.learn else -1
+        revision = training.revision(name) if self.cluster.learn and with_weights else _NO_REVISION
         weights = self.weights.to_bytes() if self.weights and with_weights else b""
         with training.transaction():
             training.save(name, Version(self._encoding, self._config, revision, self._through), weights, self._derived)

@@ -82,7 +82,6 @@ class Example(NamedTuple):
 
     labelled: Labelled
     window: Window
-    derived: Derived = Derived()
 
 
 class Version(NamedTuple):
@@ -111,18 +110,18 @@ class TrainingStore:
         self._db = Database(path, _MIGRATIONS, owner=owner)
         self.transaction = self._db.transaction
 
-    def revise(self, cluster: str, removed: Iterable[int], added: Iterable[Example]) -> None:
-        """Remove examples by their ids, and add others."""
-        rows = (
-            (cluster, event_id, source, pack(location), timestamp, *label, *derived, _json(window))
-            for (event_id, source, location, timestamp, label), window, derived in added
-        )
+    def revise(self, cluster: str, removed: Iterable[int], added: Iterable[Example]) -> list[int]:
+        """Remove examples by their ids, and add others. Returns the ids of those."""
+        insert = "INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?) RETURNING id"
         with self._db.transaction(durable=True):
-            self._db.run_many("DELETE FROM examples WHERE id = ?", ((number,) for number in removed))
-            self._db.run_many("INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             self._db.run(
                 "INSERT INTO clusters VALUES (?, 1) ON CONFLICT DO UPDATE SET revision = revision + 1", cluster
             )
+            self._db.run_many("DELETE FROM examples WHERE id = ?", ((number,) for number in removed))
+            return [
+                self._db.value(insert, cluster, event_id, source, pack(location), timestamp, *label, _json(window))
+                for (event_id, source, location, timestamp, label), window in added
+            ]
 
     def reset(self, cluster: str) -> None:
         """Forget all that the cluster has been taught."""

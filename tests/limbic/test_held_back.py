@@ -3,7 +3,10 @@
 import pytest
 
 from pulse_actors import InputError, SignalEvent
-from tests.support import module
+from pulse_actors.learning.learner import model_after_labels
+from pulse_actors.limbic.held_back import wake_again
+from pulse_actors.messages import file_event
+from tests.support import access_of, module
 
 OPS = '[clusters.ops]\nexplore = 0\n[[modules]]\nmodule_id = "ops"\nsources = ["errors"]\n'
 
@@ -72,3 +75,18 @@ def test_missed_can_teach_one_cluster_of_several(home, bench):
     scores = {each["cluster"]: each["score"] for each in started.registry.why(home.inbox / "a.odt")["forecast"]}
     assert scores["bills"] == 0.35 < scores["school"]
     assert "did you mean 'school'?" in home.run("missed", "inbox/a.odt", "--cluster", "schol", status=2).stderr
+
+
+def test_waking_a_kind_again_can_be_undone_with_its_labels_whole(home, bench):
+    home.configure(module("m"))
+    started = bench()
+    started.emit("invoice_1.pdf")
+    started.registry.record_feedback(started.settle()[0].id, False)
+    started.settle()
+    access, scores = access_of(started.registry), []
+    for undo in (False, True):
+        wake_again(access.store, "m", "'invoice' in the name", started.clock.now(), undo=undo)
+        foreseen = model_after_labels(access.whole_plan().clusters[0], access.store, access.training)
+        event = file_event(str(home.inbox / "invoice_2.pdf"), "created", 1, started.clock.now())
+        scores.append(foreseen.score([(event,)])[0].score)
+    assert scores[1] < 0.65 < scores[0] == 0.8
