@@ -109,6 +109,8 @@ def describe(window: Window, appraisal: Appraisal, vector: Vector | None, cluste
 
     if sort == Sort.TICK:
         features = _tick(local, match)
+    elif sort == Sort.TEXT and traits.leanings:
+        features = _origins(event, traits, kind) | _words(wording, appraisal.keywords)
     elif sort in (Sort.ITEM, Sort.TEXT):
         features = _circumstances("changes in general") | _time(local.weekday(), local.hour) | _order(window, cluster)
         features |= _fields(event, traits) | _from(sender) | _words(wording, appraisal.keywords)
@@ -236,6 +238,17 @@ def _from(sender: str | None) -> Features:
         return {}
     _, at, domain = sender.rpartition("@")
     return {Feature(Family.ORIGIN, f"from {sender}"): 1.0} | (_general(f"from anyone at {domain}") if at else {})
+
+
+def _origins(event: SignalEvent, traits: Traits, kind: str) -> Features:
+    """A source with leanings has said what holds in general, so labels teach only what is particular to an item.
+
+    Most letters need nothing of an agent. General features would learn that, and hold back the first one that does.
+    """
+    sender = _sender(event)
+    fields = (pair for pair in _learned_fields(event, traits) if pair[0] not in traits.leanings)
+    phrases = [f"{name} is {value}" for name, value in fields if value not in ("", None, sender_of(event))]
+    return {Feature(Family.ORIGIN, phrase): 1.0 for phrase in (kind, *phrases, *([f"from {sender}"] if sender else []))}
 
 
 def _name(location: str, language: str | None) -> Features:

@@ -301,3 +301,16 @@ def test_one_message_in_two_watched_folders_is_one_wake(start):
     for folder in (start.box.inbox, label):
         folder.deliver(message("Both at once", Message_ID="<both>"))
     assert [change.title for wake in running.after("10m") for change in wake.changes] == ["Both at once"]
+
+
+def test_idle_outcomes_quieten_their_like_and_not_the_first_letter_of_another_kind(start):
+    running = start()
+    running.settle()
+    for number in range(40):
+        notice = message(f"Parcel {number} is on its way", "It will come on Friday.", f"track{number % 4}@work.example")
+        start.box.inbox.deliver(notice)
+        for wake in running.after("2m"):
+            running.registry.record_outcome(wake.id, acted=False)
+    start.box.inbox.deliver(message("Parcel 77 is on its way", "It will come on Friday.", "track1@work.example"))
+    start.box.inbox.deliver(message("Contract", "Could you sign it today?", "legal@work.example"))
+    assert told(running.after("2m")).keys() == {"Contract"}
