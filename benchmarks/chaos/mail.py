@@ -37,16 +37,17 @@ class ImapMail(Mail):
 class MaildirMail(Mail):
     def __init__(self, folder: Path) -> None:
         super().__init__("maildir", Maildir(folder / "mail"), path=folder / "mail")
-        self._unanswered: list[Path] = []
+        self._unanswered: list[tuple[str, Path]] = []
 
     def arrive(self, chance: random.Random) -> None:
-        self._unanswered.append(self._deliver(chance))
+        self._unanswered.append((f"Message {len(self.sent)}", self._deliver(chance)))
         if chance.random() < 0.8:
-            self._mark(self._unanswered.pop(-chance.randint(1, min(len(self._unanswered), 10))))
+            self._mark(*self._unanswered.pop(-chance.randint(1, min(len(self._unanswered), 10))))
 
-    def _mark(self, path: Path) -> None:
-        """Mark a new message as read, and a read one as answered. Either renames its file."""
+    def _mark(self, subject: str, path: Path) -> None:
+        """Mark a new message as read, and a read one as answered, after which it need not be told."""
         if path.parent.name == "new":
-            self._unanswered.append(path.rename(self._box.path / "cur" / f"{path.name}:2,S"))
+            self._unanswered.append((subject, path.rename(self._box.path / "cur" / f"{path.name}:2,S")))
         else:
+            self.deleted.add(subject)
             path.rename(path.with_name(path.name.replace(":2,S", ":2,RS")))
