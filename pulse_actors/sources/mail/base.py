@@ -23,7 +23,7 @@ TRAITS = Traits(
     question="There is a {change}. Does it need an answer or any other action?",
     read_only=True,
     stateful=True,
-    learn_features=("from", "list"),
+    learn_features=("from", "list"),  # What most letters share must not be learned, or it would silence them all.
     # Bulk mail waits, even from a known sender, unless it is in the owner's thread. All other mail wakes, and the gap
     # between the two is wider than one word of `about` can close.
     leanings={
