@@ -35,7 +35,8 @@ def feedback(wake_id: str, verdict: str, locations: tuple[str, ...], config: Pat
     `undo` takes back your last rating, and `clear` all of them.
     """
     client = connect(config)
-    subject = f"{', '.join(locations)} in wake {wake_id}" if locations else f"wake {wake_id}"
+    named = ", ".join(f"change {name}" if name.isdigit() else name for name in locations)
+    subject = f"{named} in wake {wake_id}" if locations else f"wake {wake_id}"
     if verdict == "clear":
         _confirm(client, f"Noted: your feedback on {subject} is taken back.", client.clear_feedback(wake_id, locations))
     elif verdict == "undo":

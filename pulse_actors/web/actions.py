@@ -3,31 +3,42 @@
 from collections.abc import Callable
 
 from pulse_actors.client.effects import Effects
+from pulse_actors.client.teaching import Verdict
 from pulse_actors.errors import InputError
 from pulse_actors.text import count
 from pulse_actors.web.visit import Visit
 
 _UNDER_WAY = "A delivery that is under way runs until it ends or its sink's timeout passes."
-_VERDICTS = {"useful": True, "useless": False, "undo": None}
-_RATED = {True: "Marked as useful.", False: "Marked as useless.", None: "The rating was undone."}
+_DONE: dict[Verdict, str] = {
+    "useful": "Marked as useful.",
+    "useless": "Marked as useless.",
+    "missed": "Noted as a miss.",
+    "undo": "The rating was undone.",
+}
 
 
 def _with_effects(deed: str, effects: Effects) -> str:
     return " ".join([deed, *(effect.summary for effect in effects.values())])
 
 
+def _is_last(visit: Visit) -> bool:
+    """A page that has further ratings to send says so, and then has no use for the effect of this one."""
+    return not visit.optional("more")
+
+
 def _rate_wake(visit: Visit) -> str:
-    client, wake, useful = visit.client, visit.given("wake"), visit.choice("verdict", _VERDICTS)
-    effects = client.undo_feedback(wake) if useful is None else client.record_feedback(wake, useful)
-    return _with_effects(_RATED[useful], effects)
+    wake, verdict = visit.given("wake"), visit.choice("verdict", {each: each for each in _DONE if each != "missed"})
+    if verdict == "undo":
+        effects = visit.client.undo_feedback(wake)
+    else:
+        effects = visit.client.record_feedback(wake, verdict == "useful", predict=_is_last(visit))
+    return _with_effects(_DONE[verdict], effects)
 
 
 def _rate_change(visit: Visit) -> str:
     event_id, clusters = visit.number("event"), visit.given("clusters").split("\n")
-    if visit.given("verdict") == "missed":
-        return _with_effects("Noted as a miss.", visit.client.rate_change(event_id, clusters, True, missed=True))
-    useful = visit.choice("verdict", _VERDICTS)
-    return _with_effects(_RATED[useful], visit.client.rate_change(event_id, clusters, useful))
+    verdict = visit.choice("verdict", {each: each for each in _DONE})
+    return _with_effects(_DONE[verdict], visit.client.rate_change(event_id, clusters, verdict, predict=_is_last(visit)))
 
 
 def _missed(visit: Visit) -> str:

@@ -5,6 +5,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,7 +78,7 @@ def _applied(text: str, setting: Setting, *, is_json: bool) -> str:
         table.pop(setting.key, None)
     else:
         table[setting.key] = setting.value
-    for candidate in _candidates(text, setting, anchors, is_json=is_json):
+    for candidate in chain([text], _candidates(text, setting, anchors, is_json=is_json)):
         try:
             if parse(candidate) == wanted:
                 return candidate

@@ -26,22 +26,23 @@ class _Metrics(Collector):
     visit: Visit
 
     def collect(self) -> Iterator[Metric]:
-        visit, status = self.visit, self.visit.client.status()
-        yield GaugeMetricFamily("pulse_running", "Whether the daemon is running.", status["running"])
+        visit, machinery = self.visit, self.visit.machinery
+        yield GaugeMetricFamily("pulse_running", "Whether the daemon is running.", visit.running)
         yield CounterMetricFamily("pulse_changes", "Changes seen, and alerts of pulses.", visit.changes.ever())
         yield CounterMetricFamily("pulse_wakes", "Wakes formed.", visit.wakes.ever())
 
-        fates = {fate: status["funnel"][fate] for fate in _FATES}
+        funnel = visit.changes.funnel()
+        fates = {fate: funnel[fate] for fate in _FATES}
         yield _gauge("pulse_retained_changes", "Changes in the history, by what became of them.", "fate", fates)
         wakes, useful, useless = Ratings.total(visit.wakes.ratings(0).values())
         ratings = {"useful": useful, "useless": useless, "none": wakes - useful - useless}
         yield _gauge("pulse_retained_wakes", "Wakes in the history, by their rating.", "rating", ratings)
 
         for figure in ("waiting", "refused"):
-            sinks = {sink["name"]: sink[figure] for sink in status["sinks"]}
+            sinks = {sink["name"]: sink[figure] for sink in machinery.sinks}
             yield _gauge(f"pulse_sink_{figure}_wakes", f"Undelivered wakes that are {figure}.", "sink", sinks)
         parts = Counter(dict.fromkeys(("ok", "degraded", "down", "stopped"), 0))
-        parts.update(part["state"] for part in (*status["health"], *status["sinks"]))
+        parts.update(part["state"] for part in (*machinery.parts, *machinery.sinks))
         yield _gauge("pulse_parts", "Actors, roots, sinks and other parts, by their health.", "state", parts)
 
         with contextlib.suppress(StoreError):  # a damaged pulse.json shows as a degraded part

@@ -163,3 +163,4 @@ def test_a_roundup_teaches_each_cluster_by_mattered_or_idle_only(home, bench, ou
     names = [os.path.basename(change.location) for change in roundup.changes]
     wanted = {names[line - 1]: ("line", is_useful) for line, is_useful in expected.items()}
     assert labels(run) == labels(run, "taxes") == wanted
+    assert [effect.caveat for effect in run.registry.report_missed(home.inbox / "a.pdf").values()] == [None, None]

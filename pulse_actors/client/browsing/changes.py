@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+from pulse_actors.client import reports
 from pulse_actors.client.access import Access
 from pulse_actors.client.explaining import describe, plainly
 from pulse_actors.client.locations import event_at
@@ -64,6 +65,10 @@ class ChangeViews:
 
     def fates(self, since: float) -> dict[Fate, int]:
         return self._store.audit.fates(since)
+
+    def funnel(self) -> dict[str, int]:
+        """As in `status`."""
+        return reports.funnel(self._store)
 
     def roundups(self, since: float) -> RoundupFigures:
         return self._store.audit.roundups(since)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pulse_actors.client import outcomes, teaching
 from pulse_actors.client.calls.connection import Connection, Location
-from pulse_actors.client.effects import Effects
+from pulse_actors.client.effects import Effects, effects_of
 from pulse_actors.errors import InputError
 from pulse_actors.messages import Outcome
 from pulse_actors.text import printable, suggestion
@@ -15,7 +15,10 @@ Names = Iterable[int | Location]
 
 
 class TeachingCalls(Connection):
-    """Ratings, misses and `wake_again` return, by cluster, what a like change would now score."""
+    """Ratings, misses and `wake_again` return, by cluster, what a like change would now score.
+
+    That takes a refit, which `predict=False` spares a caller who has many ratings to give.
+    """
 
     def record_outcome(
         self,
@@ -39,27 +42,29 @@ class TeachingCalls(Connection):
         if problem:
             raise InputError(problem)
 
-    def record_feedback(self, wake_id: str, useful: bool, locations: Names = ()) -> Effects:
+    def record_feedback(self, wake_id: str, useful: bool, locations: Names = (), *, predict: bool = True) -> Effects:
         """A rating, which stands over the agent's outcome. `locations` narrows it to some of the wake's changes."""
         with self._writing() as access:
-            return teaching.record_feedback(access, wake_id, useful, _names(locations))
+            rated = teaching.record_feedback(access, wake_id, useful, _names(locations))
+        return effects_of(access, rated) if predict else {}
 
     def undo_feedback(self, wake_id: str, locations: Names = ()) -> Effects:
         """Take back the last rating in a wake, or of some of its changes, and restore what it replaced."""
         with self._writing() as access:
-            return teaching.undo_feedback(access, wake_id, _names(locations))
+            return effects_of(access, teaching.undo_feedback(access, wake_id, _names(locations)))
 
     def clear_feedback(self, wake_id: str, locations: Names = ()) -> Effects:
         """Take back all ratings of a wake, or of some of its changes. The agent's outcome then counts again."""
         with self._writing() as access:
-            return teaching.clear_feedback(access, wake_id, _names(locations))
+            return effects_of(access, teaching.clear_feedback(access, wake_id, _names(locations)))
 
     def rate_change(
-        self, event_id: int, clusters: Iterable[str], useful: bool | None, *, missed: bool = False
+        self, event_id: int, clusters: Iterable[str], verdict: teaching.Verdict, *, predict: bool = True
     ) -> Effects:
-        """Rate one change, whether or not it was in a wake. None undoes its last rating."""
+        """Rate one change for these clusters, whether or not it was in a wake."""
         with self._writing() as access:
-            return teaching.rate_change(access, event_id, set(clusters), useful, missed=missed)
+            rated = teaching.rate_change(access, event_id, set(clusters), verdict)
+        return effects_of(access, rated) if predict else {}
 
     def report_missed(self, location: Location, *, cluster: str | None = None) -> Effects:
         """The last change here should have woken the agent."""
@@ -69,12 +74,12 @@ class TeachingCalls(Connection):
     def clear_missed(self, location: Location) -> Effects:
         """Take back the latest report of a miss here."""
         with self._writing() as access:
-            return teaching.clear_missed(access, location)
+            return effects_of(access, teaching.clear_missed(access, location))
 
     def wake_again(self, cluster: str, kind: str, *, undo: bool = False) -> Effects:
         """Stop holding back a kind of change, as listed in `status()["held_back"]`. No label is lost."""
         with self._writing() as access:
-            return teaching.wake_again(access, cluster, kind, undo=undo)
+            return effects_of(access, teaching.wake_again(access, cluster, kind, undo=undo))
 
     def reset_model(self, cluster: str) -> None:
         """Forget the cluster's labels and weights, which leaves its fingerprints."""

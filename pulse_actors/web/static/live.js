@@ -16,6 +16,7 @@ let latest = 0;
 let pressing = false;
 let toastTimer;
 let sending = Promise.resolve();
+let unsent = 0;
 
 function show(id, text) {
   const element = document.getElementById(id);
@@ -49,13 +50,14 @@ async function refresh() {
 }
 
 async function send(action) {
+  const address = --unsent ? `${action}${action.includes("?") ? "&" : "?"}more=1` : action;
   try {
-    const response = await fetch(action, { method: "POST", headers: { accept: "text/plain" } });
+    const response = await fetch(address, { method: "POST", headers: { accept: "text/plain" } });
     toast(response.ok ? await response.text() : problemIn(await parse(response)));
   } catch {
     return toast(UNREACHABLE);
   }
-  refresh();
+  if (!unsent) refresh();
 }
 
 /** Apply a list's filters without loading a new page, so that the keyboard stays on the control. */
@@ -85,6 +87,7 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   if (dataset.confirm && !confirm(dataset.confirm)) return;
   touch(event.target);
+  unsent++;
   sending = sending.then(() => send(action)); // in order, so that an Undo never overtakes its rating
 });
 addEventListener("click", (event) => {
@@ -95,6 +98,7 @@ addEventListener("click", (event) => {
 addEventListener("change", ({ target }) => target.form?.matches("[data-live]") && filter(target.form));
 addEventListener("popstate", restore);
 addEventListener("pageshow", (event) => event.persisted && restore());
+addEventListener("beforeunload", (event) => unsent && event.preventDefault());
 addEventListener("keydown", handleKey);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("pointerdown", (event) => (pressing = event.button === 0));
