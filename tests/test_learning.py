@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pulse_actors import InputError, PulseClient
+from pulse_actors.learning.due import is_behind
 from pulse_actors.messages import file_event
 from pulse_actors.testing import VirtualClock
 from tests.support import HOMEWORK, JSONL, QUICK, access_of, module, until
@@ -250,3 +251,30 @@ def test_deleting_the_training_file_resets_learning_while_a_client_has_it_open(h
         (home.path / ".pulse/training_data.db").unlink()
         daemon()
         assert client.why(home.inbox / "b.odt")["forecast"][0]["score"] == 0.35
+
+
+def test_a_bill_that_the_agent_named_in_a_roundup_wakes_at_once_the_next_time_and_junk_does_not(home, bench):
+    def deliver(sender, subject, text):
+        headers = f"From: {sender}\nTo: sam@me.example\nSubject: {subject}\nMessage-ID: <{abs(hash(subject))}@x>"
+        (home.path / "Mail/new" / str(abs(hash(subject)))).write_text(f"{headers}\n\nHi Sam, {text}\n")
+
+    for folder in ("new", "cur", "tmp"):
+        (home.path / "Mail" / folder).mkdir(parents=True)
+    mail = '[[modules]]\nmodule_id = "mail"\nsources = ["mail"]\nabout = "Invoices and deadlines"\n'
+    home.configure(f'{mail}[sources.mail]\ntype = "maildir"\npath = "Mail"\n')
+    started, seen = bench(), []
+    started.settle()
+    for month in ("January", "February"):
+        deliver("noreply@power.example", f"Your {month} statement", "we will collect 54.10 for your electricity.")
+        deliver("stars@astro.example", f"Your {month} horoscope", "Mars brings you luck.")
+        for wake in [*started.settle(), *started.after("5h")]:
+            titles = sorted(change.title.split()[-1] for change in wake.changes)
+            bills = [change.location for change in wake.changes if "statement" in change.title]
+            started.registry.record_outcome(wake.id, acted=bool(bills), mattered=bills)
+            seen.append((wake.kind, titles))
+        started.settle()
+    assert seen == [("roundup", ["horoscope", "statement"]), ("change", ["statement"]), ("roundup", ["horoscope"])]
+
+    with PulseClient.from_toml(home.config) as client:  # Another process can use the weights as they are.
+        access = access_of(client)
+        assert not is_behind(access.whole_plan().clusters[0], access.training)

@@ -25,7 +25,9 @@ _ASCII_WORD = re.compile("[a-z]{2,}")
 _ACCENTS = "[\u0300-\u036f]"
 _UNSPOKEN = "[\u00ad\u0591-\u05c7\u064b-\u065f]"  # soft hyphens, and the optional vowels of Hebrew and Arabic
 _CONNECTIVES = "以及|关于|關於|有关|有關|或者|并且|[的了和与與或]|และ|หรือ|เกี่ยวกับ|ของ|ที่|การ"
-_IDENTIFIER = re.compile(r"\b(?:(?=[a-f]*\d)[0-9a-f]{4,}|[a-z]*(?:\d+[a-z]+){2,}\d*)\b", re.IGNORECASE | re.ASCII)
+_IDENTIFIER = re.compile(  # such as 9f3a, x7k2p or 14th
+    r"\b(?:(?=[a-f]*\d)[0-9a-f]{4,}|[a-z]*(?:\d+[a-z]+){2,}\d*|\d+[a-z]{2})\b", re.IGNORECASE | re.ASCII
+)
 _CAMEL_HUMP = re.compile("([a-z])(?=[A-Z][a-z])(?<=[a-z]{2})")
 _DIGIT = re.compile("[0-9]")
 _LETTERS = f"(?:[^\\W\\d_]|[{_INDIC}\u0300-\u036f])+"

@@ -10,7 +10,7 @@ from pulse_actors.fingerprints import Cluster
 from pulse_actors.learning.fit import fit
 from pulse_actors.learning.labels import Syllabus
 from pulse_actors.limbic.encoding import LSTM_ENCODING, config_of, encoding_of
-from pulse_actors.limbic.features import Description, describe, name_in
+from pulse_actors.limbic.features import Description, describe, name_in, names_of
 from pulse_actors.limbic.lstm import Lstm
 from pulse_actors.limbic.memory import Memory
 from pulse_actors.limbic.model import ClusterModel, load_lstm
@@ -109,4 +109,5 @@ class Trainer:
         """Whether the user has called a change of this kind useless since asking to be woken for it."""
         labels, name = memory.labels, name_in(kind, self.cluster.language)
         complaints = memory.changes.only(labels["by_user"] & ~labels["useful"] & (labels["given_at"] > at))
-        return any(memory.vocabulary.features[column].name == name for column in set(complaints.columns.tolist()))
+        features = (memory.vocabulary.features[column] for column in set(complaints.columns.tolist()))
+        return len(complaints) > 0 and name in names_of(features)

@@ -1,6 +1,7 @@
 """Tells whether stored weights suit this release and this cluster."""
 
 import hashlib
+import json
 
 from pulse_actors.fingerprints import Cluster
 
@@ -16,4 +17,4 @@ def encoding_of(cluster: Cluster) -> str:
 
 def config_of(cluster: Cluster) -> str:
     """Weights stored under another value serve until the examples have been described again."""
-    return hashlib.sha256(ascii(cluster.model_dump()).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(cluster.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from email.utils import parseaddr
@@ -22,6 +22,8 @@ from pulse_actors.messages import Match, SignalEvent, Traits, Window
 from pulse_actors.messages.events import sender_of
 from pulse_actors.text import DAYS, printable, span
 
+EVERYTHING = "changes in general"
+"""The phrase of the bias, and the kind that every change is of."""
 _LINE = 200
 """The most characters of a text that is taken for one line."""
 _MAX_FIELDS = 16
@@ -72,11 +74,6 @@ class Feature(NamedTuple):
         is_word = self.family in (Family.WORD, Family.GUARDED_WORD)
         return printable(f"'{spelling or self.key}' in the text" if is_word else self.key, 200)
 
-    @property
-    def name(self) -> str:
-        """Its phrase, whatever the spelling."""
-        return self.phrase()
-
 
 Features = dict[Feature, float]
 
@@ -110,9 +107,12 @@ def describe(window: Window, appraisal: Appraisal, vector: Vector | None, cluste
     if sort == Sort.TICK:
         features = _tick(local, match)
     elif sort == Sort.TEXT and traits.leanings:
-        features = _origins(event, traits, kind) | _words(wording, appraisal.keywords)
+        # Its source has said what holds in general. Most letters need nothing of an agent, and a feature that they
+        # share, such as the hour or the sender's domain, would learn that and hold back the first one that does.
+        features = {Feature(Family.ORIGIN, phrase): 1.0 for phrase in (kind, sender and f"from {sender}") if phrase}
+        features |= _fields(event, traits) | _words(wording, appraisal.keywords)
     elif sort in (Sort.ITEM, Sort.TEXT):
-        features = _circumstances("changes in general") | _time(local.weekday(), local.hour) | _order(window, cluster)
+        features = _circumstances(EVERYTHING) | _time(local.weekday(), local.hour) | _order(window, cluster)
         features |= _fields(event, traits) | _from(sender) | _words(wording, appraisal.keywords)
         if traits.paths or traits.few_locations or not (wording or sender):
             features |= _name(event.location, cluster.language) | _place(event, traits, match) | _change(event)
@@ -136,10 +136,15 @@ def describe(window: Window, appraisal: Appraisal, vector: Vector | None, cluste
     )
 
 
+def names_of(features: Iterable[Feature]) -> set[str]:
+    """The kinds that a change with these features can be held back as. A word is named by its stem."""
+    return {EVERYTHING, *(feature.phrase() for feature in features)}
+
+
 def name_in(phrase: str, language: str | None) -> str:
-    """The name of the feature that is shown as this phrase."""
+    """The name that `names_of` gives the feature which is shown as this phrase."""
     word = re.fullmatch(r"'(.+)' in the text", phrase)
-    return Feature(Family.WORD, stem(word[1], language)).name if word else phrase
+    return Feature(Family.WORD, stem(word[1], language)).phrase() if word else phrase
 
 
 def name_words(location: str) -> list[str]:
@@ -240,17 +245,6 @@ def _from(sender: str | None) -> Features:
     return {Feature(Family.ORIGIN, f"from {sender}"): 1.0} | (_general(f"from anyone at {domain}") if at else {})
 
 
-def _origins(event: SignalEvent, traits: Traits, kind: str) -> Features:
-    """A source with leanings has said what holds in general, so labels teach only what is particular to an item.
-
-    Most letters need nothing of an agent. General features would learn that, and hold back the first one that does.
-    """
-    sender = _sender(event)
-    fields = (pair for pair in _learned_fields(event, traits) if pair[0] not in traits.leanings)
-    phrases = [f"{name} is {value}" for name, value in fields if value not in ("", None, sender_of(event))]
-    return {Feature(Family.ORIGIN, phrase): 1.0 for phrase in (kind, *phrases, *([f"from {sender}"] if sender else []))}
-
-
 def _name(location: str, language: str | None) -> Features:
     features = {Feature(Family.ORIGIN, f"{location} itself"): 1.0}
     for word in name_words(location):
@@ -266,7 +260,7 @@ def _fields(event: SignalEvent, traits: Traits) -> Features:
             phrases.append(f"{name} is {str(value).lower()}")
         elif isinstance(value, int | float) and abs(value) < 1e300:
             phrases.append(f"{name} about {value:.0e}" if abs(value) > 9 else f"{name} {round(value)}")
-        elif isinstance(value, str | list) and value != sender:
+        elif isinstance(value, str | list) and value not in (sender, ""):
             phrases += (f"'{word}' in {name}" for word in (words(str(value)) or [str(value)])[:_MAX_NAME_WORDS])
     return _general(*phrases)
 

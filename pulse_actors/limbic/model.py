@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 from pulse_actors.fingerprints import Cluster
 from pulse_actors.limbic.encoding import LSTM_ENCODING, encoding_of
-from pulse_actors.limbic.features import Description, describe, name_in
+from pulse_actors.limbic.features import Description, describe, name_in, names_of
 from pulse_actors.limbic.prior import Appraiser, sigmoid
 from pulse_actors.messages import Factor, Match, RelevanceScore, Window
 from pulse_actors.store.training import TrainingStore
@@ -81,7 +81,7 @@ class ClusterModel:
         self, prior: RelevanceScore, change: Description, correction: "Correction", weights: "Weights", explain: bool
     ) -> RelevanceScore:
         push, factors = correction.total, weights.factors(correction) if explain else ()
-        if push < 0 and self._woken and any(feature.name in self._woken for feature in change.features):
+        if push < 0 and self._woken and self._woken & names_of(change.features):
             factors = (Factor(WOKEN_AGAIN, -push), *factors) if explain else ()
             push = 0.0
         score = sigmoid(change.prior + push) if push else prior.score

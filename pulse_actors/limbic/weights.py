@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 from safetensors.numpy import load, save
 
-from pulse_actors.limbic.features import Description, Family, Feature
+from pulse_actors.limbic.features import EVERYTHING, Description, Family, Feature
 from pulse_actors.limbic.inputs import Changes, Floats
 from pulse_actors.limbic.memory import DENSE, LABEL, Memory, Vocabulary
 from pulse_actors.messages import Factor
@@ -59,7 +59,7 @@ class Weights:
     def blamed(self, correction: Correction) -> str:
         """The feature that lowers the score most."""
         push, column = min(zip(correction.pushes, correction.columns, strict=True))
-        return self.memory.vocabulary.phrase(column) if push < 0 else "changes in general"
+        return self.memory.vocabulary.phrase(column) if push < 0 else EVERYTHING
 
     def lessons(self, limit: int) -> list[Factor]:
         """The features that push the remembered changes hardest. Each comes with the average of its pushes."""
