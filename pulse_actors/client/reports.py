@@ -87,19 +87,20 @@ def held_back(access: Access) -> list[dict[str, Any]]:
 
 def funnel(store: Store, since: float = 0) -> dict[str, int]:
     """Each change counts once, by the furthest that any cluster took it. Those that `woke` include roundups' lines."""
-    fates, roundups = store.audit.fates(since), store.audit.roundups(since)
-    below = store.audit.count_below(since)
+    fates, below = store.audit.fates(since), store.audit.count_below(since)
+    lines_waiting = store.audit.count_lines_waiting(since)
+    in_roundups = fates["roundup"] - lines_waiting
     return {
         "seen": store.history.seen(since),
         "stopped_at_retina": store.history.unwatched(since),
         "stopped_at_limbic": below,
         "stopped_at_prefrontal": fates["left_out"] - below + fates["ignored"] + fates["merged"],
-        "waiting": fates["waiting"] + roundups.waiting,
+        "waiting": fates["waiting"] + lines_waiting,
         "due": fates["due"],
         "counted": fates["counted"],
         "at_once": fates["at_once"],
-        "in_roundups": roundups.sent,
-        "woke": fates["at_once"] + roundups.sent,
+        "in_roundups": in_roundups,
+        "woke": fates["at_once"] + in_roundups,
         "wakes": sum(store.history.wake_kinds(since).values()),
     }
 

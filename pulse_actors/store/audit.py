@@ -115,6 +115,14 @@ class Audit:
                   AND NOT EXISTS (SELECT 1 FROM decisions d WHERE event = below.event AND {FATE} != 'left_out')"""
         return int(self._db.value(sql, self._first_id(since)))
 
+    def count_lines_waiting(self, since: float = 0) -> int:
+        """The changes that wait for a roundup, and that no cluster has sent."""
+        sql = f"""SELECT count(DISTINCT event) FROM decisions line INDEXED BY decisions_by_state
+                  WHERE state IN ('batching', 'waiting') AND lane = 'roundup' AND wake IS NULL AND event >= ?
+                  AND NOT EXISTS (SELECT 1 FROM decisions d WHERE event = line.event AND d.wake
+                                  AND {FATE} IN ('at_once', 'roundup'))"""
+        return int(self._db.value(sql, self._first_id(since)))
+
     def roundups(self, since: float = 0) -> RoundupFigures:
         """A change that one cluster sent at once isn't counted, whatever another made of it."""
         row = self._db.row(

@@ -25,7 +25,7 @@ def event(location="x", title=None, text=None, source="s", **features):
 
 
 def holds(happened, **conditions):
-    return Rule(then="wake", **conditions).holds(happened, "", UTC)
+    return Rule(then="wake", **conditions).holds(happened, "")
 
 
 @seeded

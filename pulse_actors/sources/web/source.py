@@ -37,7 +37,6 @@ FORGET_AFTER = 90 * 86_400
 LASTING = 3
 """A page is gone, or a service down, once this many fetches in a row have said so."""
 
-__all__ = ["WebSource", "page_name"]
 
 _KIND = "endpoint"
 _SOURCE = "network"
