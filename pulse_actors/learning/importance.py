@@ -18,9 +18,11 @@ def importance(memory: Memory) -> Floats:
     stands = tally.later(changes.kind, tally.useful) == 0
     by_age = np.where(is_message, stands, _fading(memory, tally) * _not_overruled(memory, tally))
 
-    # Two texts can share much and differ in what matters, so idle outcomes on them count only as they mount up.
+    # Two texts can share much and differ in what matters, so idle outcomes on them count only as they mount up,
+    # for the source and for the sender or folder.
     on_kind, on_source = tally.total(changes.kind, tally.useless & stands), tally.total(changes.source, tally.useless)
-    complaints = np.where(is_message, on_kind, on_source)
+    on_sender = tally.total(changes.place, tally.useless)
+    complaints = np.where(is_message, on_kind, np.sqrt(on_source * on_sender))
     is_idle = tally.useless & ~labels["by_user"] & (is_message | is_text)
     by_number = np.where(is_idle, complaints / (complaints + settings.PATIENCE), 1)
 

@@ -102,8 +102,10 @@ def test_complaints_overturn_about_for_one_kind_and_leave_the_rest_of_it(pupils)
 
 
 @pytest.mark.parametrize("shop", ["orders@shop.example", "service@bank.example"])
-def test_idle_on_receipts_does_not_hold_back_a_question_from_the_bank(pupils, shop):
+@pytest.mark.parametrize("earlier", [0, 24])
+def test_idle_on_receipts_does_not_hold_back_a_question_from_the_bank(pupils, shop, earlier):
     pupil = pupils(reader(traits=MAIL))
+    pupil.say_all([(chatter(topic), number % 4 == 0) for number, topic in enumerate(TOPICS[:earlier])], "outcome")
     thanks = "Hi Sam, thank you for your purchase. We charged {} to your card ending 4412 for the {}."
     pupil.idle(mail(shop, "Your receipt for order 1182", thanks.format("$23.10", "books")))
     pupil.idle(mail(shop, "Receipt for your purchase", thanks.format("$8.00", "batteries")))
