@@ -19,11 +19,11 @@ def importance(memory: Memory) -> Floats:
     by_age = np.where(is_message, stands, _fading(memory, tally) * _not_overruled(memory, tally))
 
     # Two texts can share much and differ in what matters, so idle outcomes on them count only as they mount up,
-    # for the source and for the sender or folder.
+    # chiefly for their own sender or folder.
     on_kind, on_source = tally.total(changes.kind, tally.useless & stands), tally.total(changes.source, tally.useless)
     on_sender = tally.total(changes.place, tally.useless)
-    complaints = np.where(is_message, on_kind, np.sqrt(on_source * on_sender))
-    is_idle = tally.useless & ~labels["by_user"] & (is_message | is_text)
+    complaints = np.where(is_message, on_kind, on_sender**0.75 * on_source**0.25)
+    is_idle = tally.useless & ~labels["by_user"] & ~labels["by_owner"] & (is_message | is_text)
     by_number = np.where(is_idle, complaints / (complaints + settings.PATIENCE), 1)
 
     rarity = (on_source + settings.PATIENCE) / (tally.total(changes.source, tally.useful) + settings.PATIENCE)

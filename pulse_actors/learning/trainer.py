@@ -41,7 +41,9 @@ class Trainer:
         if is_current and (stored := training.weights(cluster.name, self._encoding)):
             self.weights = Weights.from_bytes(stored)
 
-    def learn(self, syllabus: Syllabus, *, quickly: bool = False, should_stop: Callable[[], bool] = bool) -> bool:
+    def learn(
+        self, syllabus: Syllabus, *, quickly: bool = False, should_stop: Callable[[], bool] = lambda: False
+    ) -> bool:
         """One fit. Returns False if it was stopped.
 
         `quickly` starts from the last weights, which changes the result only within the fit's tolerance.

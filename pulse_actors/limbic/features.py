@@ -106,18 +106,17 @@ def describe(window: Window, appraisal: Appraisal, vector: Vector | None, cluste
 
     if sort == Sort.TICK:
         features = _tick(local, match)
-    elif sort == Sort.TEXT and traits.leanings:
-        # Its source has said what holds in general. Most letters need nothing of an agent, and a feature that they
-        # share, such as the hour or the sender's domain, would learn that and hold back the first one that does.
-        features = {Feature(Family.ORIGIN, phrase): 1.0 for phrase in (kind, sender and f"from {sender}") if phrase}
-        features |= _fields(event, traits) | _words(wording, appraisal.keywords)
     elif sort in (Sort.ITEM, Sort.TEXT):
-        features = _circumstances(EVERYTHING) | _time(local.weekday(), local.hour) | _order(window, cluster)
-        features |= _fields(event, traits) | _from(sender) | _words(wording, appraisal.keywords)
+        features = _fields(event, traits) | _words(wording, appraisal.keywords)
+        features |= _origin(f"from {sender}") if sender else {}
         if traits.paths or traits.few_locations or not (wording or sender):
             features |= _name(event.location, cluster.language) | _place(event, traits, match) | _change(event)
         else:
-            features |= {Feature(Family.ORIGIN, kind): 1.0} | _circumstances(_type(event, traits))
+            features |= _origin(kind)
+        # A source with leanings has said what holds in general. Most letters need nothing of an agent, and what they
+        # share, such as the hour or the sender's domain, would learn that and hold back the first one that does.
+        if not traits.leanings:
+            features |= _setting(event, traits, sender) | _time(local.weekday(), local.hour) | _order(window, cluster)
     else:
         features = {Feature(Family.KIND, kind): 1.0}
         if sort == Sort.MESSAGE and wording and not traits.monitor:
@@ -188,6 +187,8 @@ def _headline(event: SignalEvent) -> SignalEvent:
 
 
 def _kind(event: SignalEvent, traits: Traits) -> str:
+    if traits.is_alarm(event):  # No label on another change must reach it.
+        return f"alarms like '{kind_of(event, traits)}'"
     if traits.paths:
         return f"{' '.join(name_words(event.location))} {_type(event, traits)}"
     if event.title or event.text:
@@ -221,6 +222,10 @@ def _type(event: SignalEvent, traits: Traits) -> str:
     return f".{extension.lower()} files" if name else "files with no extension"
 
 
+def _origin(phrase: str) -> Features:
+    return {Feature(Family.ORIGIN, phrase): 1.0}
+
+
 def _general(*phrases: str) -> Features:
     return {Feature(Family.GENERAL, phrase): 1.0 for phrase in phrases}
 
@@ -238,15 +243,17 @@ def _words(wording: Wording | None, guarded: Container[str]) -> Features:
     }
 
 
-def _from(sender: str | None) -> Features:
-    if not sender:
-        return {}
-    _, at, domain = sender.rpartition("@")
-    return {Feature(Family.ORIGIN, f"from {sender}"): 1.0} | (_general(f"from anyone at {domain}") if at else {})
+def _setting(event: SignalEvent, traits: Traits, sender: str | None) -> Features:
+    features = _circumstances(EVERYTHING)
+    if not (traits.paths or traits.few_locations):
+        features |= _circumstances(_type(event, traits))
+    if sender and "@" in sender:
+        features |= _general(f"from anyone at {sender.rpartition('@')[2]}")
+    return features
 
 
 def _name(location: str, language: str | None) -> Features:
-    features = {Feature(Family.ORIGIN, f"{location} itself"): 1.0}
+    features = _origin(f"{location} itself")
     for word in name_words(location):
         is_plural = len(word) > 1 and word.endswith("s") and stem(word, language) == stem(word[:-1], language)
         features[Feature(Family.NAME, f"'{word[:-1] if is_plural else word}' in the name")] = 1.0
@@ -334,6 +341,5 @@ def _tick(local: datetime, match: Match | None) -> Features:
     phrases = [f"ticks {each} on {day}s" for each in hours]
     if match and match.relevance == "relevant":
         phrases = [f"ticks when {match.module_id} is overdue"]
-    return {Feature(Family.KIND, phrase): 1.0 for phrase in phrases} | _circumstances(
-        *(f"ticks {each}" for each in hours)
-    )
+    on_any_day = _circumstances(*(f"ticks {each}" for each in hours))
+    return {Feature(Family.KIND, phrase): 1.0 for phrase in phrases} | on_any_day
