@@ -31,14 +31,16 @@ def test_the_cost_of_each_turn_counts_once(home, bench, sinks):
     assert run.registry.status()["spending"]["today_usd"] == 0.5
 
 
-def test_a_claim_can_be_discarded_once_its_queue_is_removed(home, bench):
+@pytest.mark.parametrize("is_restarted", [True, False])
+def test_a_claim_can_be_discarded_once_its_queue_is_removed(home, bench, is_restarted):
     run, wake_id = claimed(home, bench)
     assert run.registry.discard(wake_id) == 0
     home.configure(QUICK + QUEUES.replace("two", "three") + module("notes"))
     run.registry.stop()
-    run = bench()
+    if is_restarted:
+        bench()
     assert home.run("discard", wake_id).stdout == "Discarded: 1.\n"
-    assert "two" not in [sink["name"] for sink in run.registry.status()["sinks"]]
+    assert "two" not in [sink["name"] for sink in bench(start=not is_restarted).registry.status()["sinks"]]
 
 
 def test_a_retry_for_one_sink_resends_only_to_it(home, bench):

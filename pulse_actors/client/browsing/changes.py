@@ -55,6 +55,7 @@ class ChangeViews:
                 "threshold": each.record.threshold,
                 "reason": each.record.reason,
                 "wake_id": each.record.wake_id,
+                "is_in_wake": each.record.state in ("woke", "counted"),  # A repeat has a later change stand for it.
                 "fate": each.fate,
                 "seen_at": each.seen_at,
                 "due": each.due,

@@ -63,7 +63,8 @@ class DeliveryCalls(Connection):
             if only_failed:
                 return discarded
             # A claim ends with its outcome or its turn, but nobody ends those of a queue that has been removed.
-            for removed in _sinks_on_record(access) - _queues(access).keys():
+            present = _queues(access) if access.is_running() else access.plan.sinks
+            for removed in _sinks_on_record(access) - present.keys():
                 if sink in (None, removed):
                     discarded += store.outbox.discard(wake, removed, ["claimed"])
             if wake is None and sink is not None:
