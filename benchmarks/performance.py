@@ -3,10 +3,10 @@
 python -m benchmarks.performance [PART]...
 """
 
-import compileall
 import contextlib
 import gc
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import peers, rig
-from benchmarks.rig import Watcher
+from benchmarks import peers, releases, rig
+from benchmarks.rig import PULSES, Watcher
 from pulse_actors import PulseClient, plan
 from pulse_actors.learning.labels import Syllabus
 from pulse_actors.limbic.model import ClusterModel
@@ -26,7 +26,7 @@ from pulse_actors.store import Store
 from pulse_actors.store.labels import Label
 from pulse_actors.store.training import TrainingStore
 
-KINDS = ("pulse", "literal", "bare", "watchfiles")
+KINDS = (*PULSES, "literal", "bare", "watchfiles")
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -40,44 +40,41 @@ def spread(seconds: Iterable[float], unit: float) -> str:
     return f"median {cuts[49]:.0f}, p99 {cuts[98]:.0f}"
 
 
+def teach(folder: Path, kind: str = "pulse") -> None:
+    """Give one label, through the command of that release."""
+    command = ["pulse_actors", "missed", folder / "inbox/essay.odt", "-c", folder / "pulse.toml"]
+    subprocess.run([sys.executable, "-m", *command], cwd=releases.checkout(kind), check=True, capture_output=True)
+
+
 def start() -> None:
-    """Start to ready on 100 files, median of 7"""
+    """Start to ready on 100 files, median of 9"""
     times = defaultdict(list)
-    with rig.workplace() as trained:
-        rig.write_files(trained / "inbox", 100)
-        with Watcher("pulse", trained), PulseClient.from_toml(trained / "pulse.toml") as client:
-            client.report_missed(trained / "inbox/essay.odt")
-            while not client.why(trained / "inbox/essay.odt")["forecast"][0]["factors"]:
-                time.sleep(0.2)
-        for _ in range(7):
-            for kind in KINDS[:3]:
-                with rig.workplace() as folder:
-                    rig.write_files(folder / "inbox", 100)
-                    with Watcher(kind, folder) as watcher:
-                        times[kind].append(watcher.startup)
-            with Watcher("pulse", trained) as watcher:
-                times["pulse again, with trained weights"].append(watcher.startup)
-    for kind, each in times.items():
-        print(f"  {kind}: {statistics.median(each):.2f} s")
+    for kind in (*PULSES, "literal", "bare") * 9:
+        with rig.workplace() as folder:
+            rig.write_files(folder / "inbox", 100)
+            for occasion in ("the first start", "a restart") if kind in PULSES else ("a start",):
+                with Watcher(kind, folder) as watcher:
+                    times[f"{kind}, {occasion}"].append(watcher.startup)
+    for name, each in times.items():
+        print(f"  {name}: {statistics.median(each):.2f} s")
 
 
 def idle() -> None:
-    """Idle for two minutes, from one minute after a label"""
+    """Idle for three minutes, side by side, from a minute after one file"""
+    contenders = {kind: kind for kind in KINDS} | {f"{kind} with a label": kind for kind in PULSES}
     with contextlib.ExitStack() as stack:
-        folders = {kind: stack.enter_context(rig.workplace()) for kind in KINDS}
-        watchers = {kind: stack.enter_context(Watcher(kind, folders[kind], 1)) for kind in KINDS}
-        print(f"  pulse before any label: {watchers['pulse'].memory():.0f} MB")
-        with PulseClient.from_toml(folders["pulse"] / "pulse.toml") as client:
-            client.report_missed(folders["pulse"] / "inbox/essay.odt")
-        time.sleep(15)
-        print(f"  pulse just after a label: {watchers['pulse'].memory():.0f} MB")
-        for folder in folders.values():
+        watchers = {}
+        for name, kind in contenders.items():
+            folder = stack.enter_context(rig.workplace())
+            watchers[name] = stack.enter_context(Watcher(kind, folder, 1))
+            if name != kind:
+                teach(folder, kind)
             rig.write_files(folder / "inbox", 1)
-        time.sleep(45)
-        before = {kind: watcher.cpu() for kind, watcher in watchers.items()}
-        time.sleep(120)
-        for kind, watcher in watchers.items():
-            print(f"  {kind}: {watcher.memory():.0f} MB, {(watcher.cpu() - before[kind]) / 120:.2%} of a core")
+        time.sleep(60)
+        before = {name: watcher.cpu() for name, watcher in watchers.items()}
+        time.sleep(180)
+        for name, watcher in watchers.items():
+            print(f"  {name}: {watcher.memory():.0f} MB, {(watcher.cpu() - before[name]) / 180:.2%} of a core")
 
 
 def labels() -> None:
@@ -172,10 +169,15 @@ def burst() -> None:
         print("  {}: {:.1f} s, {:.2f} CPU s, peak {:.0f} MB".format(kind, *figures))
 
 
+def journaled(folder: Path) -> int:
+    with contextlib.closing(sqlite3.connect(folder / "state/state.db")) as database:
+        return database.execute("SELECT count(*) FROM events").fetchone()[0]
+
+
 def rename() -> None:
     """A tree of 20,000 folders, each with one file, is renamed"""
     count = 20_000
-    for kind in ("pulse", "bare"):
+    for kind in (*PULSES, "bare"):
         with rig.workplace() as folder:
             for number in range(count):
                 (place := folder / f"inbox/old/{number // 100}/{number}").mkdir(parents=True)
@@ -184,6 +186,8 @@ def rename() -> None:
                 before = watcher.await_rest()
                 (folder / "inbox/old").rename(folder / "inbox/new")
                 print(f"  {kind}: {watcher.await_rest() - before:.2f} CPU s")
+            if kind in PULSES:
+                print(f"  {kind}: {journaled(folder):,} events in the journal")
 
 
 def plain_scan(folder: str) -> None:
@@ -245,7 +249,6 @@ PARTS = {
 
 if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
-    compileall.compile_dir(Path(plan.__file__).parents[1], quiet=1)  # as pip does for any installed package
     for name in sys.argv[1:] or PARTS:
         print(PARTS[name].__doc__, flush=True)
         PARTS[name]()

@@ -8,11 +8,16 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from benchmarks import releases
+
+PULSES = ("pulse", *releases.COMMITS)
+"""This release and the earlier ones."""
 UNCAPPED = "max_wakes_per_hour = 1000000\nmax_wakes_per_day = 1000000\n"
 
 
@@ -43,16 +48,30 @@ def write_files(inbox: Path, count: int, per_folder: int = 1000) -> None:
             file.write(f"file {number}\n" * 50)
 
 
+def until(condition: Callable[[], object], seconds: float = 300) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise RuntimeError("Pulse did not catch up")
+        time.sleep(0.5)
+
+
+def wakes_in(path: Path) -> list[dict[str, Any]]:
+    """What a `jsonl` sink has finished writing."""
+    return list(map(json.loads, path.read_text().split("\n")[:-1])) if path.exists() else []
+
+
 class Watcher:
-    """Pulse or a peer, running on a workplace. `done` is set when it has reported `count` files."""
+    """Pulse, an earlier release or a peer, on a workplace. `done` is set when it has reported `count` files."""
 
     def __init__(self, kind: str, folder: Path, count: int = 0) -> None:
         command = ["pulse_actors", "run", "-c", folder / "pulse.toml"]
-        if kind != "pulse":
+        if kind not in PULSES:
             command = ["benchmarks.peers", kind, folder / "inbox", str(count)]
+        code = releases.checkout(kind)
         began = time.perf_counter()
         self._child = subprocess.Popen(
-            [sys.executable, "-m", *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            [sys.executable, "-m", *command], cwd=code, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
         if not any("ready" in line for line in self._child.stderr):
             raise RuntimeError(f"{kind} did not start")
@@ -74,11 +93,11 @@ class Watcher:
         return sum(self.process.cpu_times()[:4])
 
     def await_rest(self) -> float:
-        """Wait for five seconds in which it does next to nothing, and return its CPU seconds so far."""
+        """Wait for three seconds in which it does next to nothing, and return its CPU seconds so far."""
         before = -1.0
-        while (now := self.cpu()) - before > 0.05:
+        while (now := self.cpu()) - before > 0.03:
             before = now
-            time.sleep(5)
+            time.sleep(3)
         return now
 
     def memory(self) -> float:

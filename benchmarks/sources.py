@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -22,14 +21,6 @@ FEEDS, ITEMS = 200, 50
 def config(tables: dict[str, str]) -> str:
     sources = "".join(f"[sources.{name}]\n{table}\n" for name, table in tables.items())
     return f'{sources}[[modules]]\nmodule_id = "m"\nsources = {json.dumps(list(tables))}\n'
-
-
-def until(condition: Callable[[], object], seconds: float = 300) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise RuntimeError("Pulse did not catch up")
-        time.sleep(0.5)
 
 
 def log() -> None:
@@ -51,7 +42,7 @@ def log() -> None:
                 file.write(tenth)
                 time.sleep(max(began + step / 10 - time.monotonic(), 0))
             matching, written = LINES_A_SECOND * LOG_SECONDS // 1000, 10 * LOG_SECONDS * len(tenth)
-            until(lambda: _counted(folder / "wakes.jsonl") >= matching)
+            rig.until(lambda: _counted(folder / "wakes.jsonl") >= matching)
             print(f"  {(watcher.cpu() - cpu) / LOG_SECONDS:.0%} of a core, {watcher.peak_memory():.0f} MB at the peak")
             print(f"  {_counted(folder / 'wakes.jsonl'):,} of {matching:,} matching lines counted in wakes")
             read_now = watcher.process.io_counters().read_chars - read
@@ -59,8 +50,7 @@ def log() -> None:
 
 
 def _counted(wakes: Path) -> int:
-    lines = wakes.read_text().split("\n")[:-1] if wakes.exists() else []
-    return sum(change["features"]["count"] for line in lines for change in json.loads(line)["changes"])
+    return sum(change["features"]["count"] for wake in rig.wakes_in(wakes) for change in wake["changes"])
 
 
 class FeedServer(ThreadingHTTPServer):
@@ -101,7 +91,7 @@ def feeds() -> None:
         url, interval = f"http://127.0.0.1:{server.server_port}", 180
         tables = {f"f{n}": f'type = "feed"\nurl = "{url}/{n}"\ninterval = {interval}' for n in range(FEEDS)}
         with rig.workplace(config(tables)) as folder, Watcher("pulse", folder) as watcher:
-            until(lambda: len(server.requests) >= FEEDS)
+            rig.until(lambda: len(server.requests) >= FEEDS)
             time.sleep(15)
             first = watcher.cpu()
             print(f"  ready in {watcher.startup:.1f} s; the start and the first look took {first:.1f} s of CPU")
@@ -109,7 +99,7 @@ def feeds() -> None:
             resting, before = (watcher.cpu() - first) / 60, watcher.cpu()
             if len(server.requests) != FEEDS:
                 raise RuntimeError("the second round began during the rest")
-            until(lambda: len(server.requests) >= 2 * FEEDS)
+            rig.until(lambda: len(server.requests) >= 2 * FEEDS)
             time.sleep(2)
             round_ = watcher.cpu() - before
             print(f"  between rounds: {resting:.2%} of a core; a round: {round_:.1f} s of CPU")
