@@ -98,12 +98,12 @@ def test_the_audit_finds_an_item_that_came_again_in_another_wake(record, source,
 
 
 def test_the_audit_finds_a_file_that_no_module_wants(record):
-    record.of("files")[0][3].append(["inbox/0/0.mp3", None, 1])
+    record.of("files")[0][3].append(["inbox/0/0.mp3", None, 1, []])
     assert record.faults() == [("files", "fast", "unwanted", 1)]
 
 
 def test_the_audit_finds_a_file_that_was_named_after_it_had_gone(run, record, monkeypatch):
-    _, _, (at, _, _), ((location, _, _),) = record.of("files")[0]
+    _, _, (at, _, _), ((location, *_),) = record.of("files")[0]
     monkeypatch.setitem(run.files.left_at, location, at - 2 * NOTICE)
     assert ("files", "fast", "gone", 1) in record.faults()
 

@@ -32,7 +32,7 @@ def within(old, new):
 def test_it_reads_the_same_and_carries_on(release, tmp_path):
     shutil.copytree(release, tmp_path, dirs_exist_ok=True)
     expected = json.loads((release / "expected.json").read_text())
-    clock, score, wakes = VirtualClock(expected.pop("now")), expected.pop("invoice_score"), []
+    clock, wakes = VirtualClock(expected.pop("now")), []
     Store(tmp_path / "state", owner=True).close()  # which migrates it, and starts nothing
     TrainingStore(tmp_path / "state/training_data.db", owner=True).close()
     registry = PulseRegistry.from_toml(tmp_path / "pulse.toml", clock=clock)
@@ -41,7 +41,9 @@ def test_it_reads_the_same_and_carries_on(release, tmp_path):
     registry.add_sink("picky", RecordingSink, into=wakes)
     with registry:
         drain(registry)
-        assert registry.why(ROOT / "inbox/invoice_3.pdf")["forecast"][0]["score"] == pytest.approx(score, abs=0.1)
+        names = "invoice_3.pdf", "hw2.pdf", "essay_new.odt"
+        would_wake = [registry.why(ROOT / "inbox" / name)["forecast"][0]["would_wake"] for name in names]
+        assert would_wake == [False, True, True]  # as its labels have taught
         assert "was there before" in registry.why(ROOT / "inbox/old.pdf")["note"]
         assert registry.retry() == 1
         clock.advance("12h")

@@ -93,9 +93,8 @@ def main(target):
         registry.add_sink("picky", Picky)
         with registry:
             live_a_day(registry, clock)
-            score = registry.why(ROOT / "inbox/invoice_3.pdf")["forecast"][0]["score"]
         registry.memory_written("/mem/", "requested", "while it was stopped")
-        expected = contents(registry) | {"now": clock.now(), "invoice_score": score}
+        expected = contents(registry) | {"now": clock.now()}
         registry.close()
         (target / "state").mkdir(parents=True)
         for name in ("pulse.toml", "state/pulse.json", "state/state.db", "state/training_data.db"):

@@ -177,8 +177,9 @@ def test_old_wakes_are_found_by_id_module_source_rating_and_day(bench, page):
         shown(bill)
         page.open("/wakes")
     page.get_by_label("Module").select_option("notes")
-    page.wait_for_url(lambda url: "module=notes" in url)
-    page.get_by_role("link", name="Older wakes").click()
+    older = page.get_by_role("link", name="Older wakes")
+    expect(older).to_have_attribute("href", re.compile("module=notes"))
+    older.click()
     shown(old)
 
     page.open("/wakes")
