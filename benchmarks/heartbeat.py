@@ -36,7 +36,7 @@ def main() -> None:
             world.append("app/web.log", "ERROR the database refused the connection")
             rig.until(lambda: len(client.wakes()) == 2)
             for wake in client.wakes():
-                client.feedback(wake["id"], useful=True)
+                client.record_feedback(wake["id"], useful=True)
             before = pulse.await_rest()
             time.sleep(IDLE)
             share = (pulse.cpu() - before) / IDLE

@@ -6,6 +6,7 @@ An id is masked, a code is kept, and an amount gives way to its range. The text 
 import bisect
 import math
 import re
+from functools import lru_cache
 from http import HTTPStatus
 
 ANY = "#"
@@ -26,6 +27,7 @@ _AMOUNT_WORDS = frozenset(
 )
 _SCALE_WORDS = ("temp", "temperature", "percent", "pct")
 
+_DIGIT = re.compile(r"\d")
 _FIGURE = re.compile(
     r"""(?<![a-z0-9])(?:
         (?P<stem>[a-z]++)[-_]?(?P<serial>\d+)(?:[a-z0-9]|-\d{1,3}\b)*
@@ -56,8 +58,11 @@ _LONGEST_COUNT = 8
 _FEW_AMOUNTS = 2
 
 
+@lru_cache(maxsize=256)
 def without_figures(text: str) -> str:
     """The text, which must have no NUL, with each number replaced by what its repeats share."""
+    if not _DIGIT.search(text):
+        return text
     text = _FIGURE.sub(_replaced, text)
     # A message with many amounts is a table of statistics, and would have a kind for each mix of their sizes.
     is_table = text.count("\0") > 2 * _FEW_AMOUNTS

@@ -7,7 +7,6 @@ from typing import NotRequired, TypedDict
 
 import webencodings
 
-from pulse_actors.content import pages
 from pulse_actors.content.child import Unreadable
 from pulse_actors.content.documents import MEDIA_TYPES, read_document
 from pulse_actors.content.lines import beginning, hashes_of, lines_of, new_lines
@@ -59,6 +58,8 @@ def read_file(path: str, before: bytes | None = None) -> Reading:
     if extension in MEDIA_TYPES:
         title, text = read_document(data, MEDIA_TYPES[extension])
     elif extension in _HTML:
+        from pulse_actors.content import pages  # Only the child reads HTML, and the daemon starts sooner without it.
+
         title, text = pages.read_html(pages.decode(data, "text/html", None))
     else:
         title, text = None, webencodings.decode(data, "utf-8")[0]
