@@ -4,11 +4,14 @@ import math
 from typing import Any
 
 from pulse_actors.client.access import Access
+from pulse_actors.delivery.allowance import Allowance
 from pulse_actors.errors import InputError
 from pulse_actors.messages.events import sender_of
+from pulse_actors.plan import Plan
 from pulse_actors.store import Store
 from pulse_actors.store.audit import FATES, Audited, ChangeFilter
 from pulse_actors.store.follow_ups import Scheduled
+from pulse_actors.store.history import DecisionRecord
 from pulse_actors.text import printable, suggestion
 
 Json = dict[str, Any]
@@ -22,15 +25,29 @@ def changes(access: Access, since: float, module: str | None, fate: str | None, 
     chosen = next((each for each in FATES if each == spelled), None)
     if spelled is not None and not chosen:
         raise InputError(printable(f"there is no fate {fate!r}{suggestion(spelled, FATES)}"))
-    audit, known = access.store.audit, {each.module_id for each in access.whole_plan().modules}
+    audit, plan = access.store.audit, access.whole_plan()
+    known = {each.module_id for each in plan.modules}
     if module is not None and module not in known and not audit.count(ChangeFilter(module=module)):
         raise InputError(printable(f"there is no module {module!r}{suggestion(module, known)}"))
     wanted = ChangeFilter(start=since, module=module, fate=chosen)
-    return list(map(change, audit.changes(wanted, -1 if limit is None else limit)))
+    return [_change(access, plan, audited) for audited in audit.changes(wanted, -1 if limit is None else limit)]
 
 
-def change(audited: Audited) -> Json:
+def roundup_deadline(access: Access, plan: Plan, record: DecisionRecord) -> float | None:
+    """When a waiting line goes at the latest, as `every` and the limits now stand. None if there is no such time."""
+    store, times = access.store, [math.inf]
+    for sink, due in store.waiting.sinks_of(record.event_id, record.cluster).items():
+        if due < math.inf:
+            rest = Allowance(store, sink, plan.policy, due).rest(record.modules)
+            rested = rest.until if rest else due
+            hold = plan.limits.hold_at(store.spending, sink, max(rested, access.now()))
+            times.append(hold.until if hold else rested)
+    return min(times) if min(times) < math.inf else None
+
+
+def _change(access: Access, plan: Plan, audited: Audited) -> Json:
     record = audited.record
+    is_waiting_line = audited.due is not None and audited.fate == "roundup"
     return record.event.to_dict() | {
         "sender": sender_of(record.event),
         "seen_at": audited.seen_at,
@@ -43,7 +60,7 @@ def change(audited: Audited) -> Json:
         "reason": record.reason,
         "wake_id": record.wake_id,
         "reached": None if audited.reached_at is None else max(audited.reached_at - audited.seen_at, 0),
-        "due": audited.due,
+        "due": roundup_deadline(access, plan, record) if is_waiting_line else audited.due,
         "useful": audited.useful,
     }
 

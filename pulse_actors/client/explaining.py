@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import math
 import os
 from datetime import datetime
 from typing import Any
@@ -124,8 +123,9 @@ def _delay(verdict: DecisionRecord, sinks: dict[str, float], access: Access) -> 
     store, plan, now, reason = access.store, access.whole_plan(), access.now(), verdict.reason
     due = min(sinks.values(), default=0)
     if verdict.lane == "roundup" and (due > now or not sinks):
-        deadline = f", which comes by {_clock(due, access)}" if now < due < math.inf else ""
-        return "waiting", f"waits for the next roundup{deadline}", reason
+        deadline = auditing.roundup_deadline(access, plan, verdict)
+        when = f", which comes by {_clock(deadline, access)}" if deadline else ""
+        return "waiting", f"waits for the next roundup{when}", reason
     if due > now:
         return "cooling", f"waits until {_clock(due, access)}, when its cooldown ends", reason
     shares = (Allowance(store, sink, plan.policy, now).hold(verdict.lane, verdict.modules) for sink in sinks)

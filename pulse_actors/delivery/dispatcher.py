@@ -137,6 +137,7 @@ class Dispatcher:
         with self._store.transaction():
             self._outbox.finish(delivery.wake, self._sink, self._clock.now(), self._turn(turn))
             self._store.marks.drop("outage", self._sink)
+            self._outbox.revive_given_up(self._sink, math.inf)
             is_oldest = self._is_oldest(delivery)
             if self._outage.failures and is_oldest:
                 self._outbox.end_backoff(self._sink)

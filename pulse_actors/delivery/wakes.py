@@ -14,7 +14,7 @@ from pulse_actors.limits import Hold
 from pulse_actors.messages import WakeKind
 from pulse_actors.prefrontal.routes import modules_beyond
 from pulse_actors.store import Store
-from pulse_actors.store.decisions import ENDINGS, Batch, Lane
+from pulse_actors.store.decisions import ENDINGS, Batch, Lane, State
 from pulse_actors.store.waiting import Waiter
 
 
@@ -41,7 +41,9 @@ class WakeWriter:
                 self.holds.append(hold)
                 continue
             try:
-                wake = self._write_roundup() if batch.lane == "roundup" else self._write_batch(batch, batches)
+                wake = (
+                    self._write_roundup(batches) if self._is_for_roundup(batch) else self._write_batch(batch, batches)
+                )
             except Unsettled:
                 if was_held:  # It has waited for its place under a cap, which a later batch must not take.
                     raise
@@ -72,38 +74,41 @@ class WakeWriter:
         self._store.waiting.assign(self._sink, (waiter.key for waiter in waiters if waiter.key not in kept), wake=0)
         return bool(standing) or not waiters
 
+    def _is_for_roundup(self, batch: Batch) -> bool:
+        """A module with `every` gets one wake for all that has waited, so that is a roundup if any line has."""
+        if batch.lane == "change" and self._allowance.is_paced(batch.modules):
+            return self._store.waiting.has_lines(self._sink, batch.modules)
+        return batch.lane == "roundup"
+
     def _write_batch(self, batch: Batch, batches: Mapping[Batch, bool]) -> int | None:
         waiting, sink = self._store.waiting, self._sink
         kind: WakeKind = "pulse" if batch.lane == "pulse" else "change"
         scope = [batch]
         if batch.lane == "change" and batches[batch]:
             kind = "digest"
-            scope = [b for b in batches if (b.cluster, b.lane) == (batch.cluster, "change")]
-            scope = [b for b in scope if not self._allowance.rest(b.modules)]
+            scope = [b for b in self._free(batches) if b.cluster == batch.cluster and not self._is_for_roundup(b)]
         elif batch.lane == "change" and self._allowance.is_paced(batch.modules):
-            scope = [b for b in batches if (b.cluster, b.modules, b.lane) == (batch.cluster, batch.modules, "change")]
-        if batch.lane == "change" and self._has_lines_too(batch):
-            waiting.move_to_roundup(sink, (waiter.key for waiter in waiting.due_in(sink, scope, self._now)))
-            return self._write_roundup()
+            scope = [b for b in self._free(batches) if (b.cluster, b.modules) == (batch.cluster, batch.modules)]
         while waiters := waiting.due_in(sink, scope, self._now):
             if is_unsettled(waiters[0], self._now):
                 raise Unsettled
-            waiters = sorted(waiters + waiting.lines_beside(sink, waiters), key=lambda waiter: waiter.event)
-            if members := self._standing(waiters):
+            waiters = sorted(waiters + waiting.beside(sink, waiters), key=lambda waiter: waiter.event)
+            if members := self._standing(waiters, batch.lane):
                 choice = choose(members)
                 return self._freeze(self._drafter.wake(kind, choice, urgent=batch.lane == "urgent"), choice, batch.lane)
         return None
 
-    def _has_lines_too(self, batch: Batch) -> bool:
-        """A module with `every` gets one wake for all that has waited, so that is a roundup if any line has."""
-        if not self._allowance.is_paced(batch.modules):
-            return False
-        return any(line.modules == batch.modules for line in self._store.waiting.for_roundup(self._sink))
+    def _free(self, batches: Iterable[Batch]) -> list[Batch]:
+        """The batches of ordinary changes that no `every` keeps back."""
+        return [batch for batch in batches if batch.lane == "change" and not self._allowance.rest(batch.modules)]
 
-    def _write_roundup(self) -> int | None:
-        waiters = [w for w in self._store.waiting.for_roundup(self._sink) if not self._allowance.rest(w.modules)]
+    def _write_roundup(self, batches: Iterable[Batch]) -> int | None:
+        waiting, sink = self._store.waiting, self._sink
+        joining = waiting.due_in(sink, filter(self._is_for_roundup, self._free(batches)), self._now)
+        waiting.move_to_roundup(sink, (waiter.key for waiter in joining))
+        waiters = [waiter for waiter in waiting.for_roundup(sink) if not self._allowance.rest(waiter.modules)]
         due = [waiter for waiter in waiters if waiter.due <= self._now]
-        members = roundup.folded(self._standing(waiters))
+        members = roundup.folded(self._standing(waiters, "roundup"))
         if any(waiter.due <= self._now for member in members for waiter in member.waiters):
             choice = choose(members, is_roundup=True)
             return self._freeze(self._drafter.roundup(choice), choice, "roundup")
@@ -111,28 +116,34 @@ class WakeWriter:
             raise Unsettled
         return None
 
-    def _standing(self, waiters: Iterable[Waiter]) -> list[Member]:
+    def _standing(self, waiters: Iterable[Waiter], lane: Lane) -> list[Member]:
         """What there is to tell of the changes that have settled. Those that have come to nothing end here."""
-        store, composition = self._store, self._compose([w for w in waiters if not is_unsettled(w, self._now)])
+        composition = self._compose([waiter for waiter in waiters if not is_unsettled(waiter, self._now)])
+        for state, dropped in composition.dropped.items():
+            self._end(dropped, state, ENDINGS[state])
+        self._store.decisions.mark_untold(waiter.key for waiter in composition.dropped["gone"])
         members: list[Member] = []
         first_source: dict[object, str] = {}
         for member in composition.members:
             waiter = member.waiter
-            item = member.modules, waiter.location, waiter.repeat
-            is_copy = waiter.repeat is not None and (
-                first_source.setdefault(item, waiter.source) != waiter.source
-                or store.waiting.was_told_by_another_source(self._sink, waiter)
-            )
-            if is_copy:
-                composition.dropped["merged"] += member.waiters
+            item = waiter.key if waiter.repeat is None else (member.modules, waiter.location, waiter.repeat)
+            if first_source.setdefault(item, waiter.source) != waiter.source or self._was_told(member, lane):
+                self._end(member.waiters, "merged", "the agent has had it from another source, or for another module")
             else:
                 members.append(member)
-        for state, dropped in composition.dropped.items():
-            keys = [waiter.key for waiter in dropped]
-            store.waiting.remove(self._sink, keys)
-            store.decisions.close(keys, state, ENDINGS[state], sink=self._sink)
-        store.decisions.mark_untold(waiter.key for waiter in composition.dropped["gone"])
         return members
+
+    def _was_told(self, member: Member, lane: Lane) -> bool:
+        """Another cluster's wake does for a line, which asks no question of its own."""
+        waiting, sink = self._store.waiting, self._sink
+        if lane == "roundup" and all(waiting.was_shown_for_another_cluster(sink, each) for each in member.waiters):
+            return True
+        return member.waiter.repeat is not None and waiting.was_told_by_another_source(sink, member.waiter, lane)
+
+    def _end(self, waiters: Iterable[Waiter], state: State, reason: str) -> None:
+        keys = [waiter.key for waiter in waiters]
+        self._store.waiting.remove(self._sink, keys)
+        self._store.decisions.close(keys, state, reason, sink=self._sink)
 
     def _compose(self, waiters: Sequence[Waiter]) -> Composition:
         by_cluster: dict[str, list[Waiter]] = defaultdict(list)

@@ -83,7 +83,7 @@ def _roundup_line(number: int, change: SignalEvent, line: RoundupLine) -> str:
     parts += [f"(follow-up: {inline(plain_value(why), 80)})"] if (why := change.features.get(FOLLOW_UP)) else []
     parts.append(f"at {inline(change.location, 160)}" if title or sender else inline(change.location, 300))
     text = visible_words((change.text or "").removeprefix(change.title or ""))
-    beginning = text or ("" if sender else "; ".join(_features_of(change)))
+    beginning = text or "; ".join(_features_of(change, without=sender))
     if len(beginning) > BEGINNING:
         beginning = beginning[: BEGINNING - 1] + "…"
     return " ".join(parts) + (f"\n   > {printable(beginning)}" if beginning else "")
@@ -95,9 +95,10 @@ def facts_of(change: SignalEvent) -> list[str]:
     return list(dict.fromkeys(title + _features_of(change)))
 
 
-def _features_of(change: SignalEvent) -> list[str]:
+def _features_of(change: SignalEvent, without: str | None = None) -> list[str]:
     """Where there are too many, those that are false make room, and the reason for a follow-up never does."""
-    features = [pair for pair in change.features.items() if pair[0] not in _UNSHOWN and pair[1] not in (None, "", [])]
+    untelling: tuple[object, ...] = None, "", [], without
+    features = [pair for pair in change.features.items() if pair[0] not in _UNSHOWN and pair[1] not in untelling]
     if len(features) > MAX_FEATURES:
         features = sorted((pair for pair in features if pair[1] is not False), key=lambda pair: pair[0] != FOLLOW_UP)
     return [_fact(name, value) for name, value in features[:MAX_FEATURES]]

@@ -1,6 +1,5 @@
 """Keeps each item's due date in step with its changes and with the rules, and turns it into a change when it comes."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from pulse_actors.fingerprints import Cluster, Fingerprint
@@ -8,6 +7,7 @@ from pulse_actors.messages import Change, Match, SignalEvent
 from pulse_actors.messages.events import FOLLOW_UP
 from pulse_actors.prefrontal import questions, roundups
 from pulse_actors.prefrontal.layer import PrefrontalLayer
+from pulse_actors.prefrontal.likeness import follow_up_repeat
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import ENDINGS, Batch, Decision, Lane
 from pulse_actors.store.follow_ups import Followed, Scheduled
@@ -43,23 +43,25 @@ class DueDates:
     def note(self, cluster: str, event_id: int, subject: bytes | None, event: SignalEvent) -> None:
         """An item has appeared, changed or gone."""
         if cluster in self._following:
-            self._note(self._layer.clusters[cluster].modules, cluster, event_id, subject, event)
+            matches = self._matches(cluster, event)
+            for module in self._layer.clusters[cluster].modules:
+                followed = Followed.of(event, subject, module.module_id)
+                self._reschedule(followed, cluster, event_id, matches.get(module.module_id))
 
     def follow_rules(self) -> None:
         """After a module was edited, work out the dates of its items again."""
-        marks = self._store.marks
-        modules = {m.module_id: (c, m) for c in self._layer.clusters.values() for m in c.modules}
+        marks, follow_ups = self._store.marks, self._store.follow_ups
+        modules = {m.module_id: m for cluster in self._layer.clusters.values() for m in cluster.modules}
         before = marks.all(_RULES_MARK)
         for name in before.keys() - modules.keys() - marks.all("module").keys():
-            self._store.follow_ups.drop_module(name)
+            follow_ups.drop_module(name)
             marks.drop(_RULES_MARK, name)
-        for name, (cluster, module) in modules.items():
+        for name, module in modules.items():
             written = module.model_dump_json(include={"rules", "signal_priors", "sources", "tables"})
             if (module.follows_up or name in before) and before.get(name) != written:
-                for source in module.event_sources:
-                    for latest in self._store.follow_ups.latest_events(source):
-                        self._note([module], cluster.name, *latest)
+                self._schedule_afresh(module)
                 marks.put(_RULES_MARK, name, written)
+        follow_ups.end_undated_decisions("no rule gives it a date any more")
 
     def fire(self, now: float) -> tuple[list[Batch], bool]:
         """The batches that have gained a follow-up, and whether another is due but waits for news of its item."""
@@ -73,13 +75,19 @@ class DueDates:
     def next_due(self, now: float) -> float | None:
         return self._store.follow_ups.next_due(self._cluster_of, now)
 
-    def _note(
-        self, modules: Iterable[Fingerprint], cluster: str, event_id: int, subject: bytes | None, event: SignalEvent
-    ) -> None:
-        matches = {match.module_id: match for match in self._layer.matchers[cluster].matches(event)}
-        for module in modules:
-            followed = Followed.of(event, subject, module.module_id)
-            self._reschedule(followed, cluster, event_id, matches.get(module.module_id))
+    def _matches(self, cluster: str, event: SignalEvent) -> dict[str, Match]:
+        return {match.module_id: match for match in self._layer.matchers[cluster].matches(event)}
+
+    def _schedule_afresh(self, module: Fingerprint) -> None:
+        """An item that hasn't changed since its follow-up gets no second one."""
+        follow_ups, name, cluster = self._store.follow_ups, module.module_id, module.cluster_name
+        follow_ups.drop_upcoming(name)
+        for source in module.event_sources:
+            for event_id, subject, event in follow_ups.latest_events(source):
+                followed = Followed.of(event, subject, name)
+                fired = follow_ups.get(followed)
+                if not fired or fired.event_id < event_id:
+                    self._reschedule(followed, cluster, event_id, self._matches(cluster, event).get(name))
 
     def _reschedule(self, followed: Followed, cluster: str, event_id: int, match: Match | None) -> None:
         store, follow_up = self._store, match and match.follow_up
@@ -118,6 +126,7 @@ class DueDates:
             question=questions.follow_up(cluster, scheduled.followed.module, event, follow_up.words),
             lane=lane,
             due=now + roundups.within(cluster, modules) if lane == "roundup" else None,
+            repeat=follow_up_repeat(event.location, follow_up.due),
         )
         store.decisions.record([decision], now)
         store.follow_ups.end_decision((scheduled.event_id, cluster.name), "merged", "it fell due, and was followed up")

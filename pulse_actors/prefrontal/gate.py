@@ -12,7 +12,7 @@ from pulse_actors.prefrontal import roundups
 from pulse_actors.prefrontal.decide import Course, Judgement
 from pulse_actors.prefrontal.follow_ups import DueDates
 from pulse_actors.prefrontal.layer import PrefrontalLayer
-from pulse_actors.prefrontal.likeness import kind_hash, repeat_hash
+from pulse_actors.prefrontal.likeness import Likeness, likeness_of
 from pulse_actors.prefrontal.routes import Routes
 from pulse_actors.store import Store
 from pulse_actors.store.decisions import ENDINGS, Batch, Decision, Lane, Pending, State
@@ -75,6 +75,8 @@ class Gate:
             self._due_dates.note(cluster.name, event_id, stored.subject, score.event)
         score, is_own = self._without_writer(cluster, score, stored)
         judgement = self._layer.judge(score)
+        if judgement.course == "due" and not self._store.follow_ups.is_scheduled(event_id):
+            judgement = judgement._replace(course="ignored", reason="its date has had its follow-up")
         if score.event.quiet and judgement.course != "due":
             self._store.decisions.discard(event_id, cluster.name)
             return
@@ -97,9 +99,9 @@ class Gate:
         figures = judgement.modules, score.score, judgement.threshold, judgement.reason, score.factors
         decision = Decision(event_id, cluster.name, state, *figures, judgement.question, momentary=traits.momentary)
         if state == "batching":
-            lane, kind = _LANES[judgement.course], kind_hash(event, traits)
-            due = self._now + self._roundup_wait(cluster, score, judgement, kind) if lane == "roundup" else None
-            decision = decision._replace(lane=lane, due=due, kind=kind, repeat=repeat_hash(event, traits))
+            lane, likeness = _LANES[judgement.course], likeness_of(event, traits)
+            due = self._now + self._roundup_wait(cluster, score, judgement, likeness) if lane == "roundup" else None
+            decision = decision._replace(lane=lane, due=due, kind=likeness.kind, repeat=likeness.repeat)
             self._batches[Batch(cluster.name, judgement.modules, event.source, lane)] = None
         self._unsaved.append(decision)
         if traits.momentary:
@@ -110,13 +112,15 @@ class Gate:
             self._store.decisions.record(self._unsaved, self._now)
         self._unsaved = []
 
-    def _roundup_wait(self, cluster: Cluster, score: RelevanceScore, judgement: Judgement, kind: int) -> float:
+    def _roundup_wait(self, cluster: Cluster, score: RelevanceScore, judgement: Judgement, likeness: Likeness) -> float:
         if judgement.course == "explore":
             return math.inf
-        usual = roundups.within(cluster, judgement.modules)
-        if score.score < judgement.threshold and not score.matches[0].ruled:
-            usual *= roundups.patience(score.score, judgement.threshold)
-        reception = self._store.decisions.reception(cluster.name, kind)
+        decisions, usual = self._store.decisions, roundups.within(cluster, judgement.modules)
+        is_scored_low = score.score < judgement.threshold and not score.matches[0].ruled
+        patience = roundups.patience(score.score, judgement.threshold) if is_scored_low else 1
+        if patience < 1 and not decisions.has_told_repeat(cluster.name, *likeness, since=self._now - usual):
+            usual *= patience
+        reception = decisions.reception(cluster.name, likeness.kind)
         return roundups.wait_for(usual, reception, is_alarm=cluster.traits_of(score.event).is_alarm(score.event))
 
     def _without_writer(self, cluster: Cluster, score: RelevanceScore, stored: Pending) -> tuple[RelevanceScore, bool]:

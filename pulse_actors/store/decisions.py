@@ -40,6 +40,9 @@ Key = tuple[int, str]
 PULSES = ""
 """The cluster under which the results of pulses are kept."""
 OPEN = "('pending', 'batching', 'waiting')"
+_HAS_ARRIVED = """(EXISTS (SELECT 1 FROM deliveries v WHERE v.wake = d.wake AND v.state IN ('claimed', 'open', 'done'))
+    AND NOT EXISTS (SELECT 1 FROM deliveries v WHERE v.wake = d.wake AND v.state = 'withdrawn'))"""
+"""A sink has taken the wake of the decision `d`, and it has gone out of date for none."""
 
 
 def joined(modules: Iterable[str]) -> str:
@@ -137,17 +140,17 @@ class Decisions:
         )
 
     def woke(self, wake: int, lane: Lane) -> None:
-        """Note the wake on each of its changes. A change that is in several keeps the latest that showed it."""
+        """Note the wake on each of its changes. A change that is in several keeps the first that a sink took."""
         self._db.run(
-            """UPDATE decisions AS d SET state = iif(line, 'woke', 'counted'), wake = c.wake, lane = ?
+            f"""UPDATE decisions AS d SET state = iif(line, 'woke', 'counted'), wake = c.wake, lane = ?
                FROM wake_changes c WHERE c.wake = ? AND d.event = c.event AND d.cluster = c.cluster
-               AND (line OR state != 'woke')""",
+               AND (state != 'woke' OR line AND NOT {_HAS_ARRIVED})""",
             *(lane, wake),
         )
 
     def covered(self, keys: Iterable[Key], wake: int, lane: Lane) -> None:
         """Note the wake in which another change stands for each of these."""
-        sql = "UPDATE decisions SET wake = ?, lane = ? WHERE event = ? AND cluster = ? AND wake IS NULL"
+        sql = f"UPDATE decisions AS d SET wake = ?, lane = ? WHERE event = ? AND cluster = ? AND NOT {_HAS_ARRIVED}"
         self._db.run_many(sql, ((wake, lane, *key) for key in keys))
 
     def mark_untold(self, keys: Iterable[Key]) -> None:
@@ -205,6 +208,12 @@ class Decisions:
         passed_over = {wake for giver, useful, wake in rows if giver == "agent" and not useful}
         ratings = [useful for giver, useful, _ in rows if giver == "user"]
         return Reception(len(passed_over), any(useful for _, useful, _ in rows), ratings[-1:] == [False])
+
+    def has_told_repeat(self, cluster: str, kind: int, repeat: int | None, since: float) -> bool:
+        """Whether a change that says the same has come since then, and has been in a wake."""
+        sql = """SELECT 1 FROM decisions INDEXED BY decisions_by_kind
+                 WHERE kind = ? AND repeat IS ? AND cluster = ? AND at > ? AND wake LIMIT 1"""
+        return bool(self._db.value(sql, kind, repeat, cluster, since))
 
     def discard(self, event: int | None, cluster: str) -> None:
         self._db.run("DELETE FROM decisions WHERE event = ? AND cluster = ?", event, cluster)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from pulse_actors.messages import SignalEvent
+from pulse_actors.messages.events import FOLLOW_UP
 from pulse_actors.messages.scores import FollowUp
 from pulse_actors.store.database import Database, pack
 from pulse_actors.store.decisions import Key, State
@@ -64,6 +65,20 @@ class FollowUps:
     def drop_module(self, module: str) -> None:
         self._db.run("DELETE FROM follow_ups WHERE module = ?", module)
 
+    def drop_upcoming(self, module: str) -> None:
+        self._db.run("DELETE FROM follow_ups WHERE module = ? AND NOT has_fired", module)
+
+    def is_scheduled(self, event_id: int) -> bool:
+        """Whether the change has given its item a date that is still to come."""
+        return bool(self._db.value("SELECT 1 FROM follow_ups WHERE event = ? AND NOT has_fired", event_id))
+
+    def end_undated_decisions(self, reason: str) -> None:
+        self._db.run(
+            """UPDATE decisions SET state = 'gone', reason = ?
+               WHERE state = 'due' AND event NOT IN (SELECT event FROM follow_ups WHERE NOT has_fired)""",
+            reason,
+        )
+
     def end_decision(self, key: Key, state: State, reason: str) -> None:
         """The change that gave the item its date no longer does."""
         sql = "UPDATE decisions SET state = ?, reason = ? WHERE event = ? AND cluster = ? AND state = 'due'"
@@ -99,12 +114,17 @@ class FollowUps:
         return bool(self._db.value(sql, pack(event.location), event.source, scheduled.event_id))
 
     def latest_events(self, source: str) -> Iterator[tuple[int, bytes | None, SignalEvent]]:
-        """The id, subject and event that say how each item stands, without those kept only to be learned from."""
-        ids = self._db.rows("SELECT max(id) FROM events WHERE source = ? GROUP BY coalesce(subject, location)", source)
+        """The id, subject and event of its source's last word on each item, unless that is only to be learned from."""
+        ids = self._db.rows(
+            """SELECT max(id) FROM events WHERE source = ? AND json_type(features, ?) IS NULL
+               GROUP BY coalesce(subject, location)""",
+            *(source, f"$.{FOLLOW_UP}"),
+        )
         for start in range(0, len(ids), PAGE):
             rows = self._db.rows(
                 f"""SELECT id, subject, {EVENT} FROM events e WHERE id IN (SELECT value FROM json_each(?))
-                    AND NOT (quiet AND EXISTS (SELECT 1 FROM labels WHERE event = id AND giver = 'owner'))""",
+                    AND NOT (quiet AND EXISTS (SELECT 1 FROM labels WHERE event = id AND giver = 'owner')
+                             AND NOT EXISTS (SELECT 1 FROM decisions WHERE event = id))""",
                 json.dumps([event_id for (event_id,) in ids[start : start + PAGE]]),
             )
             yield from ((row[0], row[1], event_from(row)) for row in rows)

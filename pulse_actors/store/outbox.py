@@ -281,7 +281,7 @@ class Outbox:
 
     def shift(self, seconds: float, since: float) -> None:
         """Move retries, and the times of the wakes after `since`."""
-        self._db.run("UPDATE deliveries SET due = due + ? WHERE state = 'pending'", seconds)
+        self._db.run("UPDATE deliveries SET due = due + ? WHERE state IN ('pending', 'refused') AND due > 0", seconds)
         self._db.run("UPDATE wakes SET at = at + ? WHERE at > ?", seconds, since)
 
     def takers(self, wake: int, sink: str | None) -> dict[str, float]:

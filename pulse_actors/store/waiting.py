@@ -6,7 +6,7 @@ and it joins any that comes sooner. It is `held` once a limit has kept it back.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pulse_actors.store.database import Database, pack, unpack
@@ -53,6 +53,8 @@ class Waiter(NamedTuple):
         return self.event, self.cluster
 
 
+_STANDS = "v.state NOT IN ('refused', 'discarded', 'withdrawn')"
+"""The delivery `v` has arrived, or is on its way."""
 # A change waits for its subject's next one to be judged and batched, but not for an endless run of them.
 _STATE_BEFORE_LATEST = """SELECT state FROM events p CROSS JOIN decisions ON event = p.id AND cluster = w.cluster
     WHERE p.subject = l.subject AND p.id < l.id ORDER BY p.id DESC LIMIT 1"""
@@ -152,23 +154,41 @@ class Waiting:
     def for_roundup(self, sink: str) -> list[Waiter]:
         return self._waiters("w.sink = ? AND w.wake = 0 AND w.lane = 'roundup'", sink)
 
-    def lines_beside(self, sink: str, waiters: Iterable[Waiter]) -> list[Waiter]:
-        """The changes that wait for a roundup and have the same subject and cluster as one of these."""
-        events = json.dumps([waiter.key for waiter in waiters if waiter.subject])
+    def has_lines(self, sink: str, modules: Modules) -> bool:
+        sql = """SELECT 1 FROM waiting w CROSS JOIN decisions USING (event, cluster)
+                 WHERE sink = ? AND w.wake = 0 AND w.lane = 'roundup' AND modules = ? LIMIT 1"""
+        return bool(self._db.value(sql, sink, joined(modules)))
+
+    def beside(self, sink: str, waiters: Sequence[Waiter]) -> list[Waiter]:
+        """The other changes that go with these, which are of one cluster and oldest first.
+
+        They are the lines about the same subjects, and the earlier changes that a cooldown or a limit keeps back at the
+        same subjects or locations. Those would otherwise come later, and pass for how things stand.
+        """
         return self._waiters(
-            """w.sink = ? AND w.wake = 0 AND w.lane = 'roundup' AND (e.subject, w.cluster) IN
-               (SELECT subject, json_extract(value, '$[1]') FROM json_each(?) j
-                CROSS JOIN events ON events.id = json_extract(value, '$[0]'))""",
-            *(sink, events),
+            """w.sink = ?1 AND w.wake = 0 AND w.cluster = ?2
+               AND (w.lane = 'roundup' AND e.subject IS NOT NULL OR w.lane = 'change' AND w.event < ?3)
+               AND w.event NOT IN (SELECT value FROM json_each(?4))
+               AND (e.source, coalesce(e.subject, e.location)) IN
+               (SELECT source, coalesce(subject, location) FROM json_each(?4) CROSS JOIN events i ON i.id = value)""",
+            *(sink, waiters[0].cluster, waiters[-1].event, json.dumps([waiter.event for waiter in waiters])),
         )
 
-    def was_told_by_another_source(self, sink: str, waiter: Waiter) -> bool:
-        """Whether the sink has had the same item for the same modules, as it does a mail that is in two folders."""
-        sql = """SELECT 1 FROM events e CROSS JOIN decisions d ON d.event = e.id CROSS JOIN deliveries v USING (wake)
-                 WHERE location = ? AND e.source != ? AND repeat = ? AND modules = ? AND sink = ?
-                 AND v.state NOT IN ('refused', 'discarded', 'withdrawn')"""
+    def was_told_by_another_source(self, sink: str, waiter: Waiter, lane: Lane) -> bool:
+        """Whether the sink has had the same item for the same modules, as it does a mail that is in two folders.
+
+        A line in a roundup doesn't make up for a wake in a quicker `lane`.
+        """
+        sql = f"""SELECT 1 FROM events e CROSS JOIN decisions d ON d.event = e.id CROSS JOIN deliveries v USING (wake)
+                  WHERE location = ? AND e.source != ? AND repeat = ? AND modules = ? AND sink = ? AND {_STANDS}
+                  AND (d.lane != 'roundup' OR d.lane = ?)"""
         item = pack(waiter.location), waiter.source, waiter.repeat
-        return bool(self._db.value(sql, *item, joined(waiter.modules), sink))
+        return bool(self._db.value(sql, *item, joined(waiter.modules), sink, lane))
+
+    def was_shown_for_another_cluster(self, sink: str, waiter: Waiter) -> bool:
+        sql = f"""SELECT 1 FROM wake_changes CROSS JOIN deliveries v USING (wake)
+                  WHERE event = ? AND cluster != ? AND line AND sink = ? AND {_STANDS}"""
+        return bool(self._db.value(sql, *waiter.key, sink))
 
     def in_wake(self, sink: str, wake: int) -> list[Waiter]:
         return self._waiters("w.sink = ? AND w.wake = ?", sink, wake)

@@ -1,9 +1,19 @@
 """What the tests of roundups, follow-ups and fairness share."""
 
+import pytest
+
 from pulse_actors import SignalEvent
+from pulse_actors.limits import DAY
 
 CALM = 'timezone = "UTC"\nretina.tick = "1d"\n'
 """Days of virtual time pass quickly without ticks."""
+
+
+@pytest.fixture(autouse=True)
+def few_timers(monkeypatch):
+    """Import it to stop the timers that note uptime and look for outages, which ring 1,700 times in a virtual day."""
+    monkeypatch.setattr("pulse_actors.topology.housekeeper.NOTE_PERIOD", DAY)
+    monkeypatch.setattr("pulse_actors.retina.silence.SilenceActor.on_begin", lambda self, spec: None)
 
 
 def reader(name="mail", *lines, about="Invoices and deadlines"):

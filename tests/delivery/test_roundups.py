@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pulse_actors import ConfigError, InputError, PulseClient
-from tests.delivery.kit import CALM, fates, reader, send, titles
+from tests.delivery.kit import CALM, fates, few_timers, reader, send, titles  # noqa: F401
 from tests.support import HOMEWORK, module
 
 
@@ -190,7 +190,8 @@ def test_a_roundup_obeys_quiet_hours_and_a_pause(mailbox):
     started = mailbox(top='prefrontal.quiet_hours = ["15:00", "18:00"]\n')
     location = send(started, "Lunch")
     started.settle()
-    assert "next roundup, which comes by 15:59:59" in started.registry.why(location)["verdicts"][0]["summary"]
+    assert "next roundup, which comes by 18:00:00" in started.registry.why(location)["verdicts"][0]["summary"]
+    assert started.registry.list_changes()[0]["due"] == pytest.approx(started.clock.now() + 6 * 3600, abs=5)
     assert started.after("5h") == []
     started.registry.pause("2h")
     assert started.after("1h59m") == []
@@ -269,3 +270,53 @@ def test_replay_says_when_each_line_reached_the_agent(home):
     assert (report["cost"]["turns"], report["cost"]["within_4h"]) == (2, 1)
     assert {timer["period"]: timer["turns"] for timer in report["skipping_timers"]}[1800] == 3
     assert "timer, 30 min" in home.run("replay", "trace.jsonl").stdout
+
+
+def test_a_change_that_woke_the_agent_for_one_module_is_no_line_for_another(home, bench):
+    travel = '[[modules]]\nmodule_id = "travel"\nsources = ["mail"]\nabout = "Flights"\n'
+    queues = 'sinks.a.type = "queue"\nsinks.b.type = "queue"\n'
+    home.configure(CALM + queues + reader("mail", 'sinks = ["a"]') + travel)
+    started = bench()
+    send(started, "Your invoice", "The deadline is Friday.")
+    started.after("5h")
+    first = started.registry.claim("a")
+    started.registry.record_outcome(first.id)
+    assert (first.kind, started.registry.claim("a"), started.registry.claim("b").kind) == ("change", None, "roundup")
+
+
+def test_a_line_does_not_stand_in_for_the_wake_that_another_source_asks_for(home, bench):
+    rules = 'rules = [{ then = "urgent", source = "starred" }, { then = "later" }]'
+    home.configure(f'{CALM}[[modules]]\nmodule_id = "mail"\nsources = ["inbox", "starred"]\n{rules}')
+    started = bench()
+    for source, kind in (("inbox", "roundup"), ("starred", "change")):
+        send(started, "Lunch", source=source, location="mid:1", **{"from": "ann@home.example"})
+        assert [wake.kind for wake in started.after("4h")] == [kind]
+
+
+@pytest.mark.parametrize("sender", [{}, {"author": "ann"}], ids=["from a site", "from a person"])
+def test_a_failure_is_no_repeat_of_a_success_with_its_title(mailbox, sender):
+    started = mailbox()
+    for number, conclusion in enumerate(["success", "failure", "success"]):
+        send(started, "Tests", location=f"https://ci.example/{number}", conclusion=conclusion, **sender)
+    (roundup,) = started.after("4h")
+    assert [line.times for line in roundup.lines] == [1, 2]
+    assert "conclusion: failure" in roundup.prompt
+
+
+def test_only_the_first_of_a_run_of_near_misses_hurries_a_roundup(mailbox):
+    started = mailbox("default_threshold = 0.999")
+    for number in range(20):
+        send(started, "Invoice", "An invoice with a deadline.", location=f"try/{number}")
+        started.after("30m")
+    assert len(started.wakes) <= 3
+
+
+def test_a_slow_sink_does_not_change_when_a_line_is_said_to_have_reached_the_agent(mailbox):
+    started = mailbox(top='sinks.slow.type = "queue"\n')
+    send(started, "Lunch")
+    (roundup,) = started.after("9h")
+    send(started, "Parking")
+    started.settle()
+    assert len(started.registry.claim("slow").changes) == 2
+    lunch = started.registry.list_changes()[-1]
+    assert (lunch["wake_id"], round(lunch["reached"] / 3600)) == (roundup.id, 4)

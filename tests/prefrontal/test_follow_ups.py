@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pulse_actors import ConfigError, PulseClient
 from pulse_actors.fingerprints.dates import read_date
-from tests.delivery.kit import CALM, fates, reader, send, titles
+from tests.delivery.kit import CALM, fates, few_timers, reader, send, titles  # noqa: F401
 
 STALE = 'rules = [{ then = "wake", after = "3d" }]'
 DUE = 'rules = [{ then = "wake", before = { due = "1d" } }, { then = "ignore" }]'
@@ -72,6 +72,14 @@ def test_a_date_in_the_item_is_followed_and_fires_once(following):
     assert titles(started.after("2h")) == [["Taxes"]]
     send(started, "Taxes", "Now with a note.", due="2026-01-09T12:00:00Z")
     assert started.after("3d") == []
+    assert started.registry.list_changes("30d", fate="due") == []
+
+
+def test_more_follow_ups_than_fit_in_a_wake_come_in_the_next(following):
+    started = following(STALE)
+    for number in range(120):
+        send(started, f"Task {number}", quiet=True)
+    assert [len(wake.changes) for wake in started.after("3d1m")] == [100, 20]
 
 
 def test_items_that_were_there_already_are_covered_and_share_a_wake(following):
@@ -101,6 +109,31 @@ def test_an_edited_rule_applies_to_the_items_that_are_known(home, following):
         started = following(rules)
         started.clock.suspend("1d")
         assert titles(started.after("25h")) == expected
+
+
+def test_an_edited_rule_does_not_follow_up_again_on_an_item_that_is_as_it_was(following):
+    started = following(STALE)
+    send(started, "Fix the build")
+    assert len(started.after("4d")) == 1
+    started.registry.close()
+    assert following(STALE.replace("3d", "2d")).after("4d") == []
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [reader("news"), reader("mail"), reader("mail", STALE).replace('["mail"]', '["news"]')],
+    ids=["module", "rule", "source"],
+)
+def test_follow_ups_end_with_their_module_rule_or_source(home, bench, following, edited):
+    started = following(STALE)
+    send(started, "Fix the build")
+    started.settle()
+    started.registry.close()
+    home.configure(CALM + edited)
+    started = bench()
+    assert started.after("4d") == []
+    (change,) = started.registry.list_changes("30d")
+    assert (change["fate"], change["reason"]) == ("left_out", "no rule gives it a date any more")
 
 
 def test_a_module_that_follows_up_takes_nothing_from_another_in_its_cluster(home, bench):
