@@ -17,7 +17,7 @@ from pulse_actors.sources.web.prior import page_name
 from pulse_actors.store import Store
 from pulse_actors.store.history import WakeRecord
 from pulse_actors.store.state import looks_full
-from pulse_actors.store.waiting import NOWHERE, UNROUTED
+from pulse_actors.store.waiting import NoSink
 from pulse_actors.text import count, printable, span
 
 HEARTBEAT = 30 * 60
@@ -119,7 +119,7 @@ def wake(record: WakeRecord) -> dict[str, Any]:
 def hold(access: Access, sinks: Iterable[str], *, urgent: bool = False) -> Hold | None:
     """The longest of the limits that a wake for any of these sinks would wait for now."""
     limits, spending = access.whole_plan().limits, access.store.spending
-    holds = (limits.hold_at(spending, sink, access.now(), urgent=urgent) for sink in sinks or [UNROUTED])
+    holds = (limits.hold_at(spending, sink, access.now(), urgent=urgent) for sink in sinks or [NoSink.YET])
     return max(filter(None, holds), default=None)
 
 
@@ -173,7 +173,7 @@ def sink_states(access: Access, running: bool) -> list[dict[str, Any]]:
     backlog = access.store.history.backlog()
     configured = set(live) if running else access.sink_names()
     sinks = []
-    for name in sorted({*configured, *access.store.waiting.sinks(), *(row[0] for row in backlog)} - {NOWHERE}):
+    for name in sorted({*configured, *access.store.waiting.sinks(), *(row[0] for row in backlog)} - {NoSink.WANTED}):
         rows: dict[str, Any] = {row[1]: row[2:] for row in backlog if row[0] == name}
         waiting = sum(rows[state][0] for state in rows.keys() & {"unrouted", "pending", "sending", "claimed"})
         waiting += access.store.waiting.wakes_to_come(name, access.now())
@@ -181,7 +181,7 @@ def sink_states(access: Access, running: bool) -> list[dict[str, Any]]:
         troubles = [live[name]] if live.get(name) else []
         if running and not troubles and "pending" in rows and rows["pending"][1]:
             troubles.append(rows["pending"][1])
-        if not name:
+        if name == NoSink.YET:
             troubles.append("there is no sink yet; the first one will get these wakes")
         elif name not in configured:
             troubles.append("it is no longer configured; its wakes are kept until it is again or you `discard` them")

@@ -7,17 +7,18 @@ from pulse_actors.actors import Actor, Alarm
 from pulse_actors.delivery.dispatcher import Dispatcher, Taken
 from pulse_actors.delivery.policy import Policy
 from pulse_actors.store import Store
+from pulse_actors.store.waiting import NoSink
 
 
 @dataclass(frozen=True)
 class StandInSpec:
     store: Store
-    sink: str
+    sink: NoSink
     policy: Callable[[], Policy | None]
 
 
 class StandIn(Actor):
-    """Takes every wake for UNROUTED or NOWHERE, and emits None after each. Any mail makes it look."""
+    """Takes every wake for one `NoSink`, and emits None after each. Any mail makes it look."""
 
     def on_begin(self, spec: StandInSpec) -> None:
         self._spec = spec

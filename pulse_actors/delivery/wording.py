@@ -13,7 +13,7 @@ def worded(
 ) -> str:
     """`questions` has one for each module, and `phrases` name the first changes of the `size` that there are."""
     asked = "\n".join(questions[:NAMED])
-    lines = [*phrases[:NAMED], *([f"and {size - NAMED:,} more"] if size > NAMED else [])]
+    lines = [*dict.fromkeys(phrases[:NAMED]), *([f"and {size - NAMED:,} more"] if size > NAMED else [])]
     listing = "\n".join(f"- {line}" for line in lines)
     if to_come:
         listing += f"\nAnother {count(to_come, 'change')} will come in the next wake."

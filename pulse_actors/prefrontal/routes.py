@@ -7,7 +7,7 @@ from pulse_actors.fingerprints import Cluster
 from pulse_actors.limits import Limits
 from pulse_actors.store.decisions import PULSES, Modules
 from pulse_actors.store.marks import Marks
-from pulse_actors.store.waiting import NOWHERE, UNROUTED
+from pulse_actors.store.waiting import NoSink
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Routes:
     """The sinks that get every change."""
 
     def resolve(self, route: Iterable[str] | None) -> set[str]:
-        return {*(self.sinks if route is None else route), *self.listeners} or {UNROUTED if route is None else NOWHERE}
+        if route is None:
+            return {*self.sinks, *self.listeners} or {NoSink.YET}
+        return {*route, *self.listeners} or {NoSink.WANTED}
 
     def publish(self, marks: Marks) -> None:
         """Write the routes and limits to the store, where clients read them and a route outlives its module."""

@@ -13,7 +13,7 @@ from pulse_actors.store.decisions import OPEN, Lane, State, split
 from pulse_actors.store.journal import EVENT, PAGE, event_from
 from pulse_actors.store.labels import WAKE_RATING, WAKE_VERDICT
 from pulse_actors.store.outbox import DeliveryState
-from pulse_actors.store.waiting import NOWHERE
+from pulse_actors.store.waiting import NoSink
 
 _DAY = 86_400
 UNDELIVERED = "('unrouted', 'pending', 'sending', 'claimed', 'refused')"
@@ -252,4 +252,4 @@ class History:
     def deliveries(self, wake_id: str | None) -> tuple[DeliveryRecord, ...]:
         sql = "SELECT sink, state, attempts, error FROM deliveries WHERE wake = (SELECT seq FROM wakes WHERE id = ?)"
         rows = self._db.rows(sql, wake_id)
-        return tuple(DeliveryRecord(*row) for row in rows if row[0] != NOWHERE)
+        return tuple(DeliveryRecord(*row) for row in rows if row[0] != NoSink.WANTED)

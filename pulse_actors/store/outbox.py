@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 
 from pulse_actors.messages import Outcome, ScopedQuestion, SignalEvent
 from pulse_actors.store.database import Database, unpack
-from pulse_actors.store.waiting import UNROUTED
+from pulse_actors.store.waiting import NoSink
 
 DeliveryState = Literal[
-    "unrouted",  # formed when there was no sink at all; its sink is ''
+    "unrouted",  # formed when there was no sink at all; its sink is NoSink.YET
     "pending",
     "sending",  # the sink's deliver() is running
     "claimed",  # a client has taken it, and it returns to pending unless answered in time
@@ -115,9 +115,9 @@ class Outbox:
             self._db.run_many(
                 "INSERT OR IGNORE INTO waiting SELECT event, cluster, ?, wake, due, lane, held "
                 "FROM waiting WHERE sink = ?",
-                ((sink, UNROUTED) for sink in sinks),
+                ((sink, NoSink.YET) for sink in sinks),
             )
-            self._db.run("DELETE FROM waiting WHERE sink = ?", UNROUTED)
+            self._db.run("DELETE FROM waiting WHERE sink = ?", NoSink.YET)
 
     def adopt(self, sink: str, since: float) -> None:
         """Give a sink every wake from `since`, and every change that is in no wake yet."""
@@ -171,9 +171,9 @@ class Outbox:
         """It was delivered. Its turn opens, unless the outcome has come already."""
         self._db.run(
             """UPDATE deliveries SET finished = ?3, turn_from = ?4, turn_until = ?5, error = NULL,
-               state = iif(sink = '', 'unrouted', iif(?5 > ?4 AND NOT answered, 'open', 'done'))
+               state = iif(sink = ?6, 'unrouted', iif(?5 > ?4 AND NOT answered, 'open', 'done'))
                WHERE wake = ?1 AND sink = ?2 AND finished IS NULL""",
-            *(wake, sink, now, *turn),
+            *(wake, sink, now, *turn, NoSink.YET),
         )
 
     def fail(self, delivery: Delivery, state: DeliveryState, error: str, due: float = 0) -> None:

@@ -7,16 +7,22 @@ and it joins any that comes sooner. It is `held` once a limit has kept it back.
 
 import json
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from pulse_actors.store.database import Database, pack, unpack
 from pulse_actors.store.decisions import Batch, Key, Lane, Modules, State, joined, split
 
-UNROUTED = ""
-"""Stands for the first sink that is added, while there is none."""
-NOWHERE = "\n"
-"""Stands for the sinks of a cluster whose list of sinks is empty."""
 LARGEST_WAKE = 50_000
+
+
+class NoSink(StrEnum):
+    """Stands where a sink's name would. No sink can be called so."""
+
+    YET = ""
+    """There is none so far, and the first that is added gets what waits."""
+    WANTED = "\n"
+    """The module's or cluster's list of sinks is empty."""
 
 
 class Waiter(NamedTuple):

@@ -34,7 +34,7 @@ from pulse_actors.retina.recorder import Recorder
 from pulse_actors.retina.silence import SilenceActor, SilenceSpec
 from pulse_actors.sinks.base import SinkSpec
 from pulse_actors.sources.base import SourceActor, SourceSpec
-from pulse_actors.store.waiting import NOWHERE, UNROUTED
+from pulse_actors.store.waiting import NoSink
 from pulse_actors.topology import membership
 from pulse_actors.topology.housekeeper import HousekeeperActor, HousekeeperSpec, News
 from pulse_actors.topology.observers import Broadcast, ObserversActor, Streams
@@ -117,7 +117,7 @@ class Topology:
         with store.transaction():
             store.outbox.route_unrouted(sinks)
         for name in {*store.waiting.sinks(), *(row[0] for row in store.history.backlog())}:
-            if name not in (UNROUTED, NOWHERE, QUESTIONS, *sinks) and (not before or name in before):
+            if name not in (*NoSink, QUESTIONS, *sinks) and (not before or name in before):
                 log.warning("sink %s is not configured now; what waits for it is kept", name)
         self.poke()
 
@@ -185,9 +185,9 @@ class Topology:
             sink_spec = SinkSpec(sink, self._store, self._policy, self._report, plan.state_dir, self._watched)
             children[f"sink/{name}"] = ChildSpec(sink.actor, sink_spec, True)
         if not sinks:
-            children["sink/(none yet)"] = ChildSpec(StandIn, StandInSpec(self._store, UNROUTED, self._policy))
+            children["sink/(none yet)"] = ChildSpec(StandIn, StandInSpec(self._store, NoSink.YET, self._policy))
         if any(cluster.sinks_of(module) == () for cluster in plan.clusters for module in cluster.modules):
-            children["sink/(nowhere)"] = ChildSpec(StandIn, StandInSpec(self._store, NOWHERE, self._policy))
+            children["sink/(nowhere)"] = ChildSpec(StandIn, StandInSpec(self._store, NoSink.WANTED, self._policy))
         children["prefrontal"] = ChildSpec(
             PrefrontalActor, PrefrontalSpec(self._store, routes), set_aside=self._set_aside
         )
