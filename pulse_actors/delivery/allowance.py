@@ -71,14 +71,23 @@ class Allowance:
 
     def _daily(self, lane: Lane, asker: str) -> Hold | None:
         cap = self._policy.limits.options.max_wakes_per_day
-        expects_urgent = any(rule.then == "urgent" for module in self._modules for rule in module.rules)
-        reserve = min(math.ceil(cap / 10), cap - 1) if expects_urgent and lane != "urgent" else 0
         runs = self._runs(DAY, cap)
         parties = [*self._module_parties(), Party("roundup"), Party("pulse")]
         if lane == "pulse" and not any(run.lane == "pulse" and run.asker == asker for run in runs):
             parties = []  # A pulse's first wake of the day may use any share, so a fast pulse can't shut it out.
-        mark = free_from(Party.of(lane, asker), parties, runs, cap, cap - reserve)
+        mark = free_from(Party.of(lane, asker), parties, runs, cap, cap - self._reserve(lane, asker, runs, cap))
         return self._until(mark, DAY, f"the rest of the daily cap of {cap} is kept for other wakes")
+
+    def _reserve(self, lane: Lane, asker: str, runs: Sequence[SinkRun], cap: int) -> int:
+        """How much of the daily cap this wake must leave for urgent ones. An urgent one leaves other modules' parts."""
+        modules = [module.module_id for module in self._modules if any(rule.then == "urgent" for rule in module.rules)]
+        if not modules:
+            return 0
+        whole = min(math.ceil(cap / 10), cap - 1)
+        if lane != "urgent":
+            return whole
+        used = Counter(run.asker for run in runs if run.lane == "urgent")
+        return sum(max(whole // len(modules) - used[name], 0) for name in modules if name != asker)
 
     def _hourly(self, lane: Lane, asker: str) -> Hold | None:
         cap = self._policy.limits.options.max_wakes_per_hour

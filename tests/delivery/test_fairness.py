@@ -181,3 +181,15 @@ def test_all_that_was_given_up_in_an_outage_goes_out_when_the_oldest_gets_throug
     is_up = True
     started.after("11m")
     assert titles(received) == [["first"], ["second"]]
+
+
+def test_urgent_noise_leaves_another_module_its_part_of_the_reserve(home, bench):
+    noisy = reader("errors", 'rules = [{ then = "urgent" }]', about=None)
+    home.configure(f"{CALM}prefrontal.max_wakes_per_day = 20\n{noisy}{reader('mail', URGENT, about=None)}")
+    started = bench()
+    for source, times in (("mail", 3), ("errors", 20)):
+        for number in range(times):
+            send(started, f"{source} {number}", source=source)
+            started.after("5m")
+    send(started, "It is overdue")
+    assert titles(started.settle()) == [["It is overdue"]]

@@ -8,6 +8,9 @@ STATEMENTS: tuple[str, ...] = (
     "ALTER TABLE decisions ADD COLUMN kind INTEGER",  # A hash that changes of one kind share.
     "ALTER TABLE decisions ADD COLUMN repeat INTEGER",  # A hash that changes share if they say the same.
     "CREATE INDEX decisions_by_kind ON decisions (kind) WHERE kind IS NOT NULL",
+    # What still waits and has words of its own repeats nothing, so a full wake leaves it for the next.
+    """UPDATE decisions SET repeat = event WHERE state IN ('batching', 'waiting')
+       AND (event IN (SELECT event FROM texts) OR (SELECT title FROM events WHERE id = event) IS NOT NULL)""",
     # From here on, `due` is when a change brings about a roundup.
     "UPDATE decisions SET due = NULL WHERE due IS NOT NULL",
     """UPDATE wakes SET withdrawn = 1
