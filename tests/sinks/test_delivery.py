@@ -153,7 +153,7 @@ def test_a_refusal_is_kept_until_it_is_retried_by_hand(home, bench, errors, reas
 
 @pytest.mark.parametrize("next_wake", [True, False], ids=["when the next wake goes through", "with no other wake"])
 def test_what_failed_in_an_outage_goes_out_once_the_sink_works(home, bench, next_wake):
-    agent = 'type = "command"\ncommand = ["sh", "-c", "test -e up && cat >> heard"]'
+    agent = 'type = "command"\ncommand = ["sh", "-c", "test -e up && cat >> heard"]\ncwd = "."'
     home.configure(f"{SLOW_TICKS}{HOMEWORK}[sinks.scripted]\n{agent}")
     started = bench()
     wake_for(started, "a.pdf")
