@@ -1,6 +1,5 @@
 """Splits text in any language into words, and says whether two words are forms of the same one."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -106,7 +105,8 @@ def resembles(found: str, wanted: str) -> bool:
         return wanted in found
     if len(wanted) >= 7 and wanted[: max(7, len(wanted) - 3)] in found:
         return True
-    shared, shorter = len(os.path.commonprefix((found, wanted))), min(len(found), len(wanted))
+    shorter = min(len(found), len(wanted))
+    shared = next((place for place in range(shorter) if found[place] != wanted[place]), shorter)
     return shared == shorter == 5 or shared >= max(6, shorter - 3)
 
 

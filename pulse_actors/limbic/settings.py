@@ -50,7 +50,7 @@ IN_PASSING = 0.7
 PATIENCE = 20.0
 """The number of idle outcomes at which each counts half. The first few say little, since an agent is often idle."""
 BALANCE = 1.2
-"""A useful text counts for the ratio of useless to useful ones, to this power. Otherwise rare ones are never woken for."""
+"""A useful text counts for the ratio of useless to useful ones, to this power. Otherwise rare ones never wake."""
 OVERRULED = 0.4
 """What is left of a label for each one, from the third on, in a run that says otherwise of its kind."""
 FADING = 600.0

@@ -39,7 +39,8 @@ _MIGRATIONS = [
             basis TEXT NOT NULL, useful INTEGER NOT NULL, share REAL NOT NULL, labelled_at REAL NOT NULL,
             lstm_output REAL, encoder TEXT, vector BLOB, events TEXT NOT NULL)""",
         """INSERT INTO examples SELECT id, cluster, iif(kind = 'missed', NULL, CAST(CAST(event AS TEXT) AS INTEGER)),
-               coalesce(json_extract(last, '$.source'), ''), CAST(coalesce(json_extract(last, '$.location'), '') AS BLOB),
+               coalesce(json_extract(last, '$.source'), ''),
+               CAST(coalesce(json_extract(last, '$.location'), '') AS BLOB),
                coalesce(json_extract(last, '$.timestamp'), 0),
                CASE kind WHEN 'implicit' THEN 'outcome' WHEN 'explicit' THEN 'rating' ELSE 'miss' END,
                useful, weight, labelled_at, lstm_output, encoder, vector, events
