@@ -1,6 +1,7 @@
 """A simulated month of examples/heartbeat's sources, with Pulse and without. docs/month.md has the assumptions."""
 
 import argparse
+import logging
 from bisect import bisect_left
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -42,6 +43,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw delay against turns as an SVG")
     arguments = parser.parse_args()
 
+    logging.getLogger("pulse_actors").setLevel(logging.ERROR)
     months = [simulate(seed, arguments.days) for seed in arguments.seeds]
     settings = {"step": arguments.step, "encoder": arguments.encoder}
     with ProcessPoolExecutor() as pool:

@@ -1,6 +1,5 @@
 """Runs the real topology through the month in virtual time."""
 
-import logging
 import tempfile
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -58,7 +57,6 @@ def stops(month: Month, step: float) -> dict[float, list[Change]]:
 
 
 def run(month: Month, *, outcomes: bool, step: float = STEP, encoder: str | None = None) -> list[Turn]:
-    logging.getLogger("pulse_actors").setLevel(logging.ERROR)
     clock, agent, deeds = SkippingClock(START), Agent(month.events, month.seed), deque(month.deeds)
 
     class Sink(SinkActor):
@@ -87,9 +85,8 @@ def run(month: Month, *, outcomes: bool, step: float = STEP, encoder: str | None
                     changed.add("mail")
                 for source in sorted(changed & ASKED.keys()):
                     supervisor.post(f"source/{ASKED[source]}", None)
-                if (
-                    "tasks" in changed
-                ):  # The system's word of a file comes in real time, which virtual time would outrun.
+                # The system's word of a file comes in real time, which virtual time would outrun.
+                if "tasks" in changed:
                     supervisor.post("source/filesystem", None)
                 clock.advance(SETTLING)
     return agent.turns

@@ -71,6 +71,7 @@ class MachineryViews:
         upcoming = self._store.follow_ups.upcoming(modules, float("inf"), offset + limit)[offset:]
         return [
             as_json(each.event)
-            | {"event_id": each.event_id, "module": each.followed.module, "due": each.follow_up.due, "reason": each.reason}
+            | {"event_id": each.event_id, "module": each.followed.module}
+            | {"due": each.follow_up.due, "reason": each.reason}
             for each in upcoming
         ]
