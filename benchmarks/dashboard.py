@@ -170,9 +170,7 @@ def _time(http: httpx.Client, path: str, web: psutil.Process) -> Timing:
 
 def main() -> None:
     timings = measure()
-    print(
-        f"{EVENTS:,} events and {WAKES:,} wakes in {DAYS} days; {REQUESTS} requests a page; limit {LIMIT_MS} ms\n"
-    )
+    print(f"{EVENTS:,} events and {WAKES:,} wakes in {DAYS} days; {REQUESTS} requests a page; limit {LIMIT_MS} ms\n")
     print(f"{'ms':<24}" + "".join(f"{column:>10}" for column in Timing._fields))
     for page, timing in timings.items():
         print(f"{page:<24}" + "".join(f"{value:>10.0f}" for value in timing))

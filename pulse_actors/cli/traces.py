@@ -16,7 +16,7 @@ from pulse_actors.topology.baselines import TOKENS_A_TURN, Cost, accuracy, cost,
 from pulse_actors.topology.trace import Line, read_trace
 
 if TYPE_CHECKING:
-    from pulse_actors.topology.replay import Replayed, Result
+    from pulse_actors.topology.replay import LineResult, Replayed
 
 
 @click.command()
@@ -58,7 +58,7 @@ def replay(trace: Path, decisions: Path | None, no_learning: bool, config: Path,
     _report(lines, replayed, as_json=as_json)
 
 
-def _decision(result: "Result") -> dict[str, object]:
+def _decision(result: "LineResult") -> dict[str, object]:
     reached = None if result.reached is None else round(result.reached, 3)
     return {"score": round(result.score, 6), "woke": result.woke, "reached": reached, "wake": result.wake}
 

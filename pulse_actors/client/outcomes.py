@@ -77,7 +77,7 @@ def _in_words(outcome: Outcome) -> str:
     if outcome.acted is not None:
         facts.append("the agent acted" if outcome.acted else "the agent did nothing")
     if outcome.mattered is not None:
-        facts.append(f"{len(outcome.mattered)} mattered")
+        facts.append(f"it named {len(outcome.mattered)} in `mattered`")
     facts = facts or ["done, with no label"]
     if outcome.wrote:
         facts.append(f"wrote {count(len(outcome.wrote), 'location')}")

@@ -46,8 +46,12 @@ class Cluster(ClusterOptions):
         return traits_of(event.source, self.traits)
 
     def window_for(self, event: SignalEvent) -> int:
-        """How many events the model sees when it judges this one. One that only marks a moment is seen alone."""
-        return 1 if self.traits_of(event).momentary else self.window
+        """How many events the model sees when it judges this one."""
+        return 1 if self.sees_alone(event) else self.window
+
+    def sees_alone(self, event: SignalEvent) -> bool:
+        """An event that is no news, or only marks a moment, has no place in the order of the others."""
+        return event.quiet or self.traits_of(event).momentary
 
     def module(self, module_id: str) -> Fingerprint | None:
         return next((module for module in self.modules if module.module_id == module_id), None)

@@ -18,7 +18,7 @@ from pulse_actors.limbic.prior import Appraiser
 from pulse_actors.limbic.weights import Weights
 from pulse_actors.messages import Window
 from pulse_actors.store.labels import Label
-from pulse_actors.store.training import Derived, TrainingStore, Version
+from pulse_actors.store.training import Derived, FitVersion, TrainingStore
 
 _NO_REVISION = -1
 _PAGE = 200
@@ -73,7 +73,9 @@ class Trainer:
         revision = training.revision(name) if self.cluster.learn and with_weights else _NO_REVISION
         weights = self.weights.to_bytes() if self.weights and with_weights else b""
         with training.transaction():
-            training.save(name, Version(self._encoding, self._config, revision, self._through), weights, self._derived)
+            training.save(
+                name, FitVersion(self._encoding, self._config, revision, self._through), weights, self._derived
+            )
             training.set_woken_kinds(name, self._woken)
         self._derived = {}
 

@@ -43,8 +43,7 @@ class ClusterActor(Actor):
         self._changes: list[Change] = []
         self._events: Subject[list[SignalEvent]] = Subject()
         earlier = spec.store.journal.recent(cluster.name, cluster.window)
-        windows = sliding(cluster.window, earlier, alone=lambda event: event.quiet or cluster.window_for(event) == 1)
-        self._events.pipe(windows).subscribe(self._score)
+        self._events.pipe(sliding(cluster.window, earlier, alone=cluster.sees_alone)).subscribe(self._score)
         if cluster.encoder:
             self.actor_context.slot.post(None)
 

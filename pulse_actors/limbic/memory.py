@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pulse_actors.limbic import settings
 from pulse_actors.limbic.features import Description, Family, Feature
 from pulse_actors.limbic.inputs import Changes, Floats, Integers, Mask, Matrix, is_word, widened
-from pulse_actors.limbic.rates import RATES, History
+from pulse_actors.limbic.rates import RATES, RunningSums
 from pulse_actors.store.labels import GIVERS, Label
 
 LSTM = "the run of changes before it"
@@ -119,6 +119,6 @@ class Memory:
         return usual
 
     @cached_property
-    def _history(self) -> History:
+    def _history(self) -> RunningSums:
         counted = self.changes.is_item & ~self.labels["by_owner"]
-        return History(self.changes, counted, self.labels["useful"], self.labels["given_at"])
+        return RunningSums(self.changes, counted, self.labels["useful"], self.labels["given_at"])

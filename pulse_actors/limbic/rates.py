@@ -30,7 +30,7 @@ _GONE = 50
 """After this many fadings nothing is left of a label."""
 
 
-class History:
+class RunningSums:
     """Running sums over the labelled items, from which the rates at any time can be read.
 
     Each label has an entry for each rate. The entries are in order of their scope and then of when they were given,

@@ -85,7 +85,7 @@ class Example(NamedTuple):
     window: Window
 
 
-class Version(NamedTuple):
+class FitVersion(NamedTuple):
     """What a cluster's weights were fitted to."""
 
     encoding: str
@@ -177,9 +177,9 @@ class TrainingStore:
             self._db.run("DELETE FROM woken_kinds WHERE cluster = ?", cluster)
             self._db.run_many("INSERT INTO woken_kinds VALUES (?, ?, ?)", ((cluster, *pair) for pair in kinds.items()))
 
-    def version(self, cluster: str) -> Version | None:
+    def version(self, cluster: str) -> FitVersion | None:
         row = self._db.row("SELECT encoding, config, revision, through FROM models WHERE cluster = ?", cluster)
-        return Version(*row) if row else None
+        return FitVersion(*row) if row else None
 
     def weights(self, cluster: str, encoding: str) -> bytes | None:
         """The latest weights, unless they were made for another encoding."""
@@ -187,7 +187,7 @@ class TrainingStore:
         weights: bytes | None = self._db.value(sql, cluster, encoding)
         return weights
 
-    def save(self, cluster: str, version: Version, weights: bytes, derived: Mapping[int, Derived]) -> None:
+    def save(self, cluster: str, version: FitVersion, weights: bytes, derived: Mapping[int, Derived]) -> None:
         with self._db.transaction():
             sql = (
                 "REPLACE INTO models (cluster, encoding, config, revision, through, weights) VALUES (?, ?, ?, ?, ?, ?)"

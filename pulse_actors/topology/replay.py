@@ -32,7 +32,7 @@ _SINK = "replay"
 
 
 @dataclass
-class Result:
+class LineResult:
     """What became of one line. Where clusters differ, the highest score and the first wake count."""
 
     score: float = 0.0
@@ -45,7 +45,7 @@ class Result:
 
 
 class Replayed(NamedTuple):
-    results: list[Result]
+    results: list[LineResult]
     """One for each line."""
     turns: int
     tokens: int
@@ -69,7 +69,7 @@ def replay(plan: Plan, lines: Iterable[Line], *, learning: bool = True, overlook
 
 class _Run:
     def __init__(self, plan: Plan, store: Store, training: TrainingStore, learning: bool, overlooks: float) -> None:
-        self._results: list[Result] = []
+        self._results: list[LineResult] = []
         self._lines: list[Line] = []
         self._turns = self._tokens = 0
         self._store, self._learning, self._overlooks = store, learning, overlooks
@@ -93,7 +93,7 @@ class _Run:
         if line.event.timestamp > self.now():
             self._time.advance_to(self._time.to_datetime(line.event.timestamp))
         self._lines.append(line)
-        self._results.append(Result())
+        self._results.append(LineResult())
         self._recorder.record(line.event)
 
     def finish(self) -> Replayed:
@@ -119,7 +119,7 @@ class _Run:
             self._flow.take(scores)
 
         events: Subject[list[SignalEvent]] = Subject()
-        events.pipe(sliding(cluster.window, alone=lambda event: cluster.window_for(event) == 1)).subscribe(score)
+        events.pipe(sliding(cluster.window, alone=cluster.sees_alone)).subscribe(score)
         return events
 
     def _note(self, score: RelevanceScore) -> None:

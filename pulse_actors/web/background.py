@@ -18,7 +18,7 @@ REST = 4
 """Work is repeated only after this many times as long as it took, or an open page could keep a core busy."""
 
 
-class Result(NamedTuple, Generic[T]):
+class Computed(NamedTuple, Generic[T]):
     value: T | None
     is_current: bool
     """False while the value is missing, or is that of an earlier version."""
@@ -39,7 +39,7 @@ class Background(Generic[T]):
         self._worker = ThreadPoolExecutor(1, "background")
         self._jobs: dict[Hashable, _Job[T]] = {}
 
-    def result(self, visit: Visit, key: Hashable, version: object, work: Callable[[Browser], T]) -> Result[T]:
+    def result(self, visit: Visit, key: Hashable, version: object, work: Callable[[Browser], T]) -> Computed[T]:
         """What `work` returns, which is worked out again whenever `version` changes. What it raises is raised here."""
         job = self._jobs[key] = self._jobs.pop(key, _Job())
         if len(self._jobs) > REMEMBERED:
@@ -50,7 +50,7 @@ class Background(Generic[T]):
             if job.running.exception():
                 del self._jobs[key]
             (job.value, job.rests_until), job.running = job.running.result(), None
-        return Result(job.value, job.version == version and not job.running)
+        return Computed(job.value, job.version == version and not job.running)
 
 
 def _run(plan: Plan, work: Callable[[Browser], T]) -> tuple[T, float]:

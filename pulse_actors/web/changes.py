@@ -7,10 +7,10 @@ from pulse_actors.client.browsing import Browser
 from pulse_actors.client.browsing.changes import Found
 from pulse_actors.client.explaining import plainly
 from pulse_actors.store.audit import FATES, ChangeFilter, Fate
-from pulse_actors.web.background import Background, Result
+from pulse_actors.web.background import Background, Computed
 from pulse_actors.web.excerpts import sought_words
 from pulse_actors.web.locations import search_terms
-from pulse_actors.web.visit import LISTED, Page, Visit
+from pulse_actors.web.visit import LISTED, Slice, Visit
 
 Json = dict[str, Any]
 
@@ -43,7 +43,7 @@ def listing(visit: Visit) -> Json:
         useful=visit.choice("label", {"": None, "useful": True, "useless": False}, ""),
     )
     return {
-        "page": Page.of(visit.changes.rows(wanted, offset, ROWS + 1), offset, ROWS),
+        "page": Slice.of(visit.changes.rows(wanted, offset, ROWS + 1), offset, ROWS),
         "until": until,
         "chosen": chosen,
         "modules": sorted(module.module_id for module in visit.plan.modules),
@@ -61,7 +61,7 @@ class Search:
         def search(browser: Browser) -> Found:
             return browser.changes.search(terms, before, LISTED + 1)
 
-        result = Result(Found([], []), is_current=True)
+        result = Computed(Found([], []), is_current=True)
         if terms:
             result = self._searches.result(visit, (typed, before), visit.changes.search_version(), search)
         events, files = result.value or Found([], [])

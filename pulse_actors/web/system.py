@@ -6,7 +6,7 @@ from typing import Any
 from pulse_actors.autonomic import Pulse
 from pulse_actors.errors import StoreError
 from pulse_actors.web import frame
-from pulse_actors.web.visit import LISTED, Page, Visit
+from pulse_actors.web.visit import LISTED, Slice, Visit
 
 Json = dict[str, Any]
 
@@ -16,10 +16,10 @@ _SOURCES = ("endpoint", "root", "source")
 def waiting(visit: Visit) -> Json:
     """Every list is paged together, so that one link leads on."""
     machinery, offset = visit.machinery, visit.number("offset")
-    pages: list[Page[Any]] = []
+    pages: list[Slice[Any]] = []
 
     def paged(found: list[Any]) -> Sequence[Any]:
-        pages.append(Page.of(found, offset, LISTED))
+        pages.append(Slice.of(found, offset, LISTED))
         return pages[-1].items
 
     sinks = []

@@ -11,7 +11,7 @@ from pulse_actors.options import parse
 from pulse_actors.text import printable
 from pulse_actors.web import edits
 from pulse_actors.web.background import Background
-from pulse_actors.web.visit import LISTED, Page, Visit
+from pulse_actors.web.visit import LISTED, Slice, Visit
 
 Json = dict[str, Any]
 
@@ -22,7 +22,7 @@ GROUPS = {(False, True): "gained", (True, False): "lost", (True, True): "kept", 
 PREVIEW = 10
 
 
-class Comparison(NamedTuple):
+class SideBySide(NamedTuple):
     groups: dict[str, list[Json]]
     """Newest first, except that of the quiet ones the highest score leads."""
     since: float | None
@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
 
 class Trial:
     def __init__(self) -> None:
-        self._comparisons: Background[Comparison] = Background()
+        self._comparisons: Background[SideBySide] = Background()
 
     def view(self, visit: Visit) -> Json:
         homes = {module.module_id: (module, cluster) for cluster in visit.plan.clusters for module in cluster.modules}
@@ -114,15 +114,15 @@ def _edits(
         return None
 
 
-def _pages(visit: Visit, comparison: Comparison) -> dict[str, Page[Json]]:
+def _pages(visit: Visit, comparison: SideBySide) -> dict[str, Slice[Json]]:
     """The beginning of every group, or a page of the one that was asked for."""
     if chosen := visit.choice("group", {name: name for name in ("", *GROUPS.values())}, ""):
         offset = visit.number("offset")
-        return {chosen: Page.of(comparison.groups[chosen][offset:], offset, LISTED)}
-    return {name: Page.of(changes, 0, PREVIEW) for name, changes in comparison.groups.items()}
+        return {chosen: Slice.of(comparison.groups[chosen][offset:], offset, LISTED)}
+    return {name: Slice.of(changes, 0, PREVIEW) for name, changes in comparison.groups.items()}
 
 
-def _compare(modules: list[str], cluster: Cluster, tried: Cluster, browser: Browser) -> Comparison:
+def _compare(modules: list[str], cluster: Cluster, tried: Cluster, browser: Browser) -> SideBySide:
     """A wake counts whichever module of the cluster it is for, since the agent is woken all the same."""
     windows = browser.learning.recent_windows(cluster, modules, RECENT)
     present = browser.learning.forecasts(cluster, windows)
@@ -131,7 +131,7 @@ def _compare(modules: list[str], cluster: Cluster, tried: Cluster, browser: Brow
     for before, after in zip(present, on_trial, strict=True):
         groups[GROUPS[before["would_wake"], after["would_wake"]]].append(after)
     groups["quiet"].sort(key=lambda change: -change["score"])
-    return Comparison(
+    return SideBySide(
         groups,
         since=windows[-1][-1].timestamp if windows else None,
         without_text=sum(not (window[-1].text or window[-1].title) for window in windows),

@@ -23,7 +23,7 @@ PATIENCE = 0.08
 PERIODS = {"day": DAY, "week": 7 * DAY}
 
 
-class Page(NamedTuple, Generic[T]):
+class Slice(NamedTuple, Generic[T]):
     """A part of a list, and where the parts before and after it start, if there are any."""
 
     items: Sequence[T]
@@ -31,10 +31,10 @@ class Page(NamedTuple, Generic[T]):
     next: int | None
 
     @staticmethod
-    def of(found: Sequence[T], offset: int, size: int) -> "Page[T]":
+    def of(found: Sequence[T], offset: int, size: int) -> "Slice[T]":
         """`found` starts at the offset, and has more than `size` items if another page follows."""
         previous = max(offset - size, 0) if offset else None
-        return Page(found[:size], previous, offset + size if len(found) > size else None)
+        return Slice(found[:size], previous, offset + size if len(found) > size else None)
 
 
 class Visit:

@@ -6,7 +6,7 @@ from typing import Any
 from pulse_actors.errors import InputError
 from pulse_actors.store.browsing import Verdict, WakeFilter
 from pulse_actors.web.locations import search_terms
-from pulse_actors.web.visit import LAST, LISTED, Page, Visit
+from pulse_actors.web.visit import LAST, LISTED, Slice, Visit
 
 Json = dict[str, Any]
 
@@ -37,7 +37,7 @@ def one(visit: Visit) -> Json:
     found = visit.wakes.lines(seq, search_terms(typed), only=only, offset=offset, limit=CHANGES_IN_A_PAGE + 1)
     return {
         "wake": visit.wakes.card(seq),
-        "page": Page.of(found, offset, CHANGES_IN_A_PAGE),
+        "page": Slice.of(found, offset, CHANGES_IN_A_PAGE),
         "typed": typed,
         "is_narrowed": bool(only or typed),
     }

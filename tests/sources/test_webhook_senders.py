@@ -193,9 +193,9 @@ quick = settings(max_examples=100, derandomize=True, deadline=None, database=Non
 def test_any_body_is_read_by_every_sender(body, content_type):
     assert payload.parse(json.dumps(body).encode(), content_type) == body
     for sender in SENDERS.values():
-        notices = payload.notices_from(sender, {}, body)
-        assert notices
-        assert all("\n" not in notice.title and isinstance(notice.text, str) for notice in notices)
+        announced = payload.announcements_from(sender, {}, body)
+        assert announced
+        assert all("\n" not in each.title and isinstance(each.text, str) for each in announced)
 
 
 @quick

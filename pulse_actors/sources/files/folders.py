@@ -20,7 +20,7 @@ from pulse_actors.sources.files.ignore import Ignore
 from pulse_actors.sources.files.options import FileOptions
 from pulse_actors.sources.files.prior import FilesystemPrior
 from pulse_actors.sources.files.reading import FileReader
-from pulse_actors.sources.files.roots import Difference, Root, Surroundings
+from pulse_actors.sources.files.roots import Difference, Root, RootContext
 from pulse_actors.sources.files.watchers import system_watcher
 from pulse_actors.store.files import Stat
 from pulse_actors.store.journal import Observation
@@ -59,7 +59,7 @@ class FoldersActor(Actor):
             paths.pipe(settle(max(quiet, 0.01), options.still_changing, context.scheduler)).subscribe(self._settled)
         baseline = Baseline(store, options.ignore)
         self._watcher = system_watcher(self._hints)
-        around = Surroundings(store.files, baseline, self._watcher, spec.all_roots, context.stopping.is_set)
+        around = RootContext(store.files, baseline, self._watcher, spec.all_roots, context.stopping.is_set)
         self._roots = {
             path: Root(
                 path,

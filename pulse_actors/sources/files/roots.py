@@ -20,7 +20,7 @@ _EXHAUSTED = {errno.ENOSPC: "fs.inotify.max_user_watches", errno.EMFILE: "fs.ino
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RootContext:
     """What all roots share."""
 
     index: FileIndex
@@ -33,7 +33,7 @@ class Surroundings:
 class Root:
     """A root nested in this one is left to its own scan."""
 
-    def __init__(self, path: str, ignore: Ignore, around: Surroundings, *, always_poll: bool) -> None:
+    def __init__(self, path: str, ignore: Ignore, around: RootContext, *, always_poll: bool) -> None:
         self.path = path
         self.ignore = ignore
         self.polled = always_poll

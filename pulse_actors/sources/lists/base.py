@@ -13,7 +13,7 @@ from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lines import digest, shortened
 from pulse_actors.sources.lists.items import MAX_ITEMS, Item, Pointers, choices_in
 from pulse_actors.sources.lists.recognition import Age, Recognised
-from pulse_actors.sources.lists.tracking import Listed, Update, identities, track
+from pulse_actors.sources.lists.tracking import ItemUpdate, Listed, identities, track
 from pulse_actors.store.seen import Lifetime
 
 
@@ -107,7 +107,7 @@ class ListSource(SourceActor):
         version = digest("".join(keys))
         return self._event(item, self._location(item, version), version=version, quiet=age is Age.OLD)
 
-    def _update(self, update: Update) -> SignalEvent:
+    def _update(self, update: ItemUpdate) -> SignalEvent:
         """Its version is unique, because an item may return to a state that it had before."""
         item, listed, delta_type, quiet = update
         version = uuid.uuid4().hex

@@ -22,7 +22,7 @@ class Listed(NamedTuple):
     """When its state last changed. Follow-ups count from then."""
 
 
-class Update(NamedTuple):
+class ItemUpdate(NamedTuple):
     item: Item
     listed: Listed
     delta_type: Literal["created", "modified"]
@@ -33,7 +33,7 @@ class Update(NamedTuple):
 class Tracked:
     listed: dict[str, Listed] = field(default_factory=dict)
     """The items that the look has found, by their identity."""
-    updates: list[Update] = field(default_factory=list)
+    updates: list[ItemUpdate] = field(default_factory=list)
     outdated: list[str] = field(default_factory=list)
     """The states that items have left, which are news if they return."""
 
@@ -75,7 +75,7 @@ def track(
             if has_changed:
                 result.outdated.append(old.state)
             if has_changed or shown != old.shown:
-                result.updates.append(Update(item, listed, "modified", quiet=not (has_changed and is_news)))
+                result.updates.append(ItemUpdate(item, listed, "modified", quiet=not (has_changed and is_news)))
         else:
             location = locate(item, identity)
             if location in taken:  # Each item needs its own, or one would replace the other while it waits.
@@ -84,8 +84,8 @@ def track(
             listed = Listed(location, state, shown, now)
             had_gone = age is Age.KNOWN and complete and is_comparable
             if age is not Age.KNOWN or had_gone:
-                result.updates.append(Update(item, listed, "created", quiet=age is Age.OLD))
+                result.updates.append(ItemUpdate(item, listed, "created", quiet=age is Age.OLD))
             elif not (is_comparable and remembers(state)):
-                result.updates.append(Update(item, listed, "modified", quiet=not is_news))
+                result.updates.append(ItemUpdate(item, listed, "modified", quiet=not is_news))
         result.listed[identity] = listed
     return result

@@ -12,7 +12,7 @@ from pulse_actors.options import Many, Name
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.mail.correspondence import Correspondence, answered_by, is_among
 from pulse_actors.sources.mail.folders import FLAGS, Folder, Role, State, StoredMail
-from pulse_actors.sources.mail.history import History, Lesson
+from pulse_actors.sources.mail.history import Lesson, PastMail
 from pulse_actors.sources.mail.message import Mail
 from pulse_actors.text import printable
 
@@ -67,7 +67,7 @@ class MailSource(SourceActor):
 
     def open(self) -> None:
         self._correspondence = Correspondence(self.options.owner_addresses, self.remembers)
-        self._history: History | None = None
+        self._history: PastMail | None = None
         self._is_catching_up = True
         self._followed: dict[str, State] = {}
         """By location, oldest first."""
@@ -129,7 +129,7 @@ class MailSource(SourceActor):
 
     def learn_some(self, folders: Mapping[Role, Folder]) -> bool:
         """Take the next few messages of the last months. It returns whether that was all, or else asks for a poll."""
-        self._history = self._history or History(folders, self.clock.now())
+        self._history = self._history or PastMail(folders, self.clock.now())
         events, verdicts, keys = [], [], []
         for lesson in self._history.next_lessons(folders, self._correspondence):
             mail = lesson.stored.mail

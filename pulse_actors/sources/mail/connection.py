@@ -27,7 +27,7 @@ class FetchRefused(SourceError):
     """The server still works, but would not give what it was asked for."""
 
 
-class Connection:
+class ImapConnection:
     """It logs in when it is made. It opens folders with EXAMINE and reads with PEEK, so no flag can change."""
 
     def __init__(self, account: Account) -> None:

@@ -25,7 +25,7 @@ class Lesson(NamedTuple):
     """None if the owner has done nothing that tells."""
 
 
-class History:
+class PastMail:
     """Goes through each folder from its newest message."""
 
     def __init__(self, folders: Mapping[Role, Folder], now: float) -> None:

@@ -14,7 +14,7 @@ from pulse_actors.options import Name
 from pulse_actors.sources.listener import TICK, Listener
 from pulse_actors.sources.mail.account import Account, LoginRefused
 from pulse_actors.sources.mail.base import TRAITS, MailSource
-from pulse_actors.sources.mail.connection import Connection, FetchRefused
+from pulse_actors.sources.mail.connection import FetchRefused, ImapConnection
 from pulse_actors.sources.mail.folders import FLAGS, Role, StoredMail
 from pulse_actors.sources.mail.imap_folder import BATCH, ImapFolder, special_folder
 from pulse_actors.sources.mail.message import Mail
@@ -67,7 +67,7 @@ class ImapSource(MailSource):
     @classmethod
     def check_setup(cls, options: Options) -> str:
         try:
-            connection = Connection(options)
+            connection = ImapConnection(options)
         except SourceError as error:
             raise SourceError("; ".join(filter(None, (str(error), options.provider_needs)))) from None
         with contextlib.closing(connection):
@@ -237,7 +237,7 @@ class ImapSource(MailSource):
         finally:
             session.idling.release()
 
-    def _idle(self, connection: Connection, stopped: threading.Event) -> None:
+    def _idle(self, connection: ImapConnection, stopped: threading.Event) -> None:
         """Each poll is asked for after IDLE has begun, so either it finds a message or the server announces it."""
         while not stopped.is_set():
             connection.examine(self.options.folder)  # This also clears what the library has kept of announcements.
@@ -249,7 +249,7 @@ class ImapSource(MailSource):
                     connection.wait(renewal, stopped)
 
 
-def _other_folders(options: ImapSource.Options, connection: Connection) -> dict[Role, str]:
+def _other_folders(options: ImapSource.Options, connection: ImapConnection) -> dict[Role, str]:
     """Junk and the archive hold what came to the inbox, so they say nothing of any other folder."""
     listed = connection.folders()
     roles = [Role.JUNK, Role.ARCHIVE] if options.folder.upper() == "INBOX" else []

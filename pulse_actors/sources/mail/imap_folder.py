@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pulse_actors.errors import SourceError
-from pulse_actors.sources.mail.connection import Connection
+from pulse_actors.sources.mail.connection import ImapConnection
 from pulse_actors.sources.mail.folders import FLAGS, Role, State, StoredMail, by_usual_name
 from pulse_actors.sources.mail.message import IDENTIFYING, MAX_BYTES, Mail
 from pulse_actors.sources.mail.session import Session
@@ -102,7 +102,7 @@ class ImapFolder:
                 messages.append(StoredMail(uid, Mail(bodies[0]), stored_at, state, _has(answer, "deleted")))
         return messages
 
-    def _opened(self) -> Connection:
+    def _opened(self) -> ImapConnection:
         connection = self._session.connection
         if connection.folder != self.name and connection.examine(self.name).validity != self.status.validity:
             self._session.hang_up()

@@ -6,7 +6,7 @@ from typing import ClassVar
 from pulse_actors.actors import Clock
 from pulse_actors.backoff import backoff
 from pulse_actors.sources.mail.account import Account, LoginRefused
-from pulse_actors.sources.mail.connection import Connection
+from pulse_actors.sources.mail.connection import ImapConnection
 from pulse_actors.text import span
 
 MOST_IDLING = 4
@@ -24,7 +24,7 @@ class Session:
         self.idling = threading.Semaphore(MOST_IDLING)
         self._account, self._clock = account, clock
         self._members = 0
-        self._connection: Connection | None = None
+        self._connection: ImapConnection | None = None
         self._refusals, self._refusal, self._next_login = 0, "", 0.0
 
     @classmethod
@@ -46,7 +46,7 @@ class Session:
         return self._connection is not None
 
     @property
-    def connection(self) -> Connection:
+    def connection(self) -> ImapConnection:
         """A login that was refused to a listener ends this connection too, so that a poll reports the refusal."""
         if self._refusals:
             self.hang_up()
@@ -58,11 +58,11 @@ class Session:
             self._connection.close()
         self._connection = None
 
-    def connect(self) -> Connection:
+    def connect(self) -> ImapConnection:
         """A further connection. A refused secret is tried only a few times a day, since more can lock the account."""
         if self._clock.monotonic() >= self._next_login:
             try:
-                connection = Connection(self._account)
+                connection = ImapConnection(self._account)
             except LoginRefused as error:
                 self._refusals += 1
                 wait = backoff(self._refusals, first=120, longest=12 * 3600, factor=15)

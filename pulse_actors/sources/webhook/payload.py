@@ -27,7 +27,7 @@ Headers = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Notice:
+class Announcement:
     """One thing that a request tells of."""
 
     title: str
@@ -71,14 +71,14 @@ def handshake_answer(sender: Sender, headers: Headers, payload: Any) -> str | No
     return None
 
 
-def notices_from(sender: Sender, headers: Headers, payload: Any) -> list[Notice]:
+def announcements_from(sender: Sender, headers: Headers, payload: Any) -> list[Announcement]:
     items = _first(sender.items, headers, payload) if sender.items else None
     if isinstance(items, list) and len(items) > MAX_ITEMS:
         raise InputError(f"it has more than {MAX_ITEMS:,} items")
-    return [notice_from(sender, headers, item) for item in (items if isinstance(items, list) else [payload])]
+    return [announcement_from(sender, headers, item) for item in (items if isinstance(items, list) else [payload])]
 
 
-def notice_from(sender: Sender, headers: Headers, item: Any) -> Notice:
+def announcement_from(sender: Sender, headers: Headers, item: Any) -> Announcement:
     found = {name: _first(places, headers, item) for name, places in sender.features.items()}
     features = {name: value for name, value in found.items() if isinstance(value, str | int | float)}
     if "sender" in features:
@@ -89,8 +89,8 @@ def notice_from(sender: Sender, headers: Headers, item: Any) -> Notice:
     first_lines = {name: _first_line(value) for name, value in words.items()}
     parts = (" ".join(part.format_map(first_lines).split()) for part in sender.title.split(": "))
     lines = (line.format_map(words | {"details": details}) for line in sender.text.split("\n"))
-    return Notice(
-        title=": ".join(filter(None, parts)) or plain_notice(item).title,
+    return Announcement(
+        title=": ".join(filter(None, parts)) or plain_announcement(item).title,
         text="\n".join(filter(None, lines)) or details,
         features=features,
         id=as_text(_first(sender.id, headers, item)),
@@ -98,7 +98,7 @@ def notice_from(sender: Sender, headers: Headers, item: Any) -> Notice:
     )
 
 
-def plain_notice(payload: Any) -> Notice:
+def plain_announcement(payload: Any) -> Announcement:
     """What can be made of a body from an unknown sender."""
 
     def headings(pointers: Iterable[str]) -> Iterator[str]:
@@ -108,7 +108,8 @@ def plain_notice(payload: Any) -> Notice:
                     yield _first_line(value)
 
     title = next(headings(_TITLES.split()), "") or " ".join(headings(_KINDS))
-    return Notice(title or next(headings(("", "/message", "/text")), ""), as_text(payload), plain_features(payload))
+    title = title or next(headings(("", "/message", "/text")), "")
+    return Announcement(title, as_text(payload), plain_features(payload))
 
 
 def plain_features(payload: Any) -> dict[str, Any]:

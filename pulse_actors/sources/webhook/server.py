@@ -20,7 +20,7 @@ DEADLINE = 10.0
 """The seconds that a sender has for its whole request."""
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     headers: Mapping[str, str]
     """Their names are in lower case."""
     body: bytes
@@ -47,7 +47,7 @@ class Server:
     """
 
     def __init__(
-        self, listening: socket.socket, handle: Callable[[Request], Reply], refused: Callable[[Refusal], None]
+        self, listening: socket.socket, handle: Callable[[HttpRequest], Reply], refused: Callable[[Refusal], None]
     ) -> None:
         self._handle, self._refused = handle, refused
         self._connections: dict[asyncio.Task[None] | None, bytearray] = {}
@@ -85,7 +85,7 @@ class Server:
         connection = h11.Connection(h11.SERVER)
         try:
             received = await self._receive(connection, reader, writer, body)
-            reply = self._handle(received) if isinstance(received, Request) else received
+            reply = self._handle(received) if isinstance(received, HttpRequest) else received
         except h11.RemoteProtocolError as error:
             reply = Reply(error.error_status_hint, "This is not a valid HTTP request.\n")
         except Refusal as refusal:
@@ -106,7 +106,7 @@ class Server:
 
     async def _receive(
         self, connection: h11.Connection, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, body: bytearray
-    ) -> Request | Reply:
+    ) -> HttpRequest | Reply:
         """The whole POST, or the reply to any other request."""
         headers = {}
         while True:
@@ -122,7 +122,7 @@ class Server:
                     body += event.data
                     self._check_room(len(body))
                 case h11.EndOfMessage():
-                    return Request(headers, bytes(body))
+                    return HttpRequest(headers, bytes(body))
                 case h11.ConnectionClosed():
                     raise ConnectionAbortedError
                 case _:

@@ -21,9 +21,9 @@ from pulse_actors.options import Count, Name, Pointer, Port
 from pulse_actors.sources.base import SourceActor
 from pulse_actors.sources.lists.items import features_in
 from pulse_actors.sources.webhook import authentication, payload
-from pulse_actors.sources.webhook.payload import Headers, Notice
+from pulse_actors.sources.webhook.payload import Announcement, Headers
 from pulse_actors.sources.webhook.senders import SENDERS, Sender, SenderName, sender_by_mark
-from pulse_actors.sources.webhook.server import NAME, Refusal, Reply, Request, Server
+from pulse_actors.sources.webhook.server import NAME, HttpRequest, Refusal, Reply, Server
 from pulse_actors.text import count
 from pulse_actors.transport.signatures import secret_bytes
 
@@ -89,7 +89,7 @@ class WebhookSource(SourceActor):
         """There is nothing to fetch, but `status` is kept up to date."""
         self._show_trouble()
 
-    def _handle(self, request: Request) -> Reply:
+    def _handle(self, request: HttpRequest) -> Reply:
         options, headers = self.options, request.headers
         sender = SENDERS[options.sender] if options.sender else sender_by_mark(headers)
         schemes = sender.schemes if sender and options.sender else authentication.ANY
@@ -120,15 +120,15 @@ class WebhookSource(SourceActor):
         if not chosen and payload.is_an_event(body):
             return [self._given_event(body, delivery)]
         if not sender:
-            notices = [payload.plain_notice(body)]
+            announcements = [payload.plain_announcement(body)]
         elif chosen:  # The pointers start at the body, so it is one event.
-            notices = [payload.notice_from(sender, headers, body)]
+            announcements = [payload.announcement_from(sender, headers, body)]
         else:
-            notices = payload.notices_from(sender, headers, body)
+            announcements = payload.announcements_from(sender, headers, body)
         shared = {} if self.options.sender else payload.plain_features(body)
         own = features_in(body, self.options.features)
-        notices = [replace(each, **chosen, features=shared | each.features | own) for each in notices]
-        return [event for each in notices if (event := self._event(each, delivery))]
+        announcements = [replace(each, **chosen, features=shared | each.features | own) for each in announcements]
+        return [event for each in announcements if (event := self._event(each, delivery))]
 
     def _pointed_at(self, body: Any) -> dict[str, Any]:
         """What the pointers `id`, `title` and `text` find."""
@@ -149,11 +149,12 @@ class WebhookSource(SourceActor):
         given |= {name: self._hide(given[name]) for name in ("title", "text") if isinstance(given.get(name), str)}
         return SignalEvent.from_dict({"timestamp": self.clock.now(), "version": delivery, **given, "source": self.name})
 
-    def _event(self, notice: Notice, delivery: str) -> SignalEvent | None:
+    def _event(self, announcement: Announcement, delivery: str) -> SignalEvent | None:
         """None if it says what the latest event of its item said."""
-        location, version, earlier = f"{self.first_name}/{self._hide(notice.id)[:200] or delivery}", delivery, None
-        if notice.id:
-            said = notice.state if any(notice.state) else (notice.title, notice.text)
+        location = f"{self.first_name}/{self._hide(announcement.id)[:200] or delivery}"
+        version, earlier = delivery, None
+        if announcement.id:
+            said = announcement.state if any(announcement.state) else (announcement.title, announcement.text)
             state = hashlib.blake2b(ascii(said).encode(), digest_size=12).hexdigest()
             earlier = self.last_event(location)
             if earlier and (earlier.version or "").startswith(state):
@@ -161,9 +162,9 @@ class WebhookSource(SourceActor):
             version = f"{state}.{delivery}"
         return self.event(
             location,
-            title=notice.title,
-            text=notice.text,
-            features=notice.features,
+            title=announcement.title,
+            text=announcement.text,
+            features=announcement.features,
             version=version,
             delta_type="modified" if earlier else "created",
         )
