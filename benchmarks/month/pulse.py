@@ -22,8 +22,8 @@ STEP = 15 * MINUTE
 """The longest skip. The meetings' reminders and the looks at the price fall on multiples of it, so they keep time."""
 SETTLING = 3.0
 """The seconds in which what a look has found is batched and delivered."""
-SITE_LOOKS = 4
-"""An outage counts after three looks that have failed."""
+SITE_LOOKS = (20, 60, 120)
+"""The seconds after a change of the site at which Pulse looks again, to confirm an outage."""
 
 
 class SkippingClock(VirtualClock):
@@ -51,8 +51,8 @@ def stops(month: Month, step: float) -> dict[float, list[Change]]:
     found: dict[float, list[Change]] = defaultdict(list, {at: [] for at in range(0, int(month.length), int(step))})
     for change in month.changes:
         found[next_look(change)].append(change)
-        for later in range(1, SITE_LOOKS) if change.source == "site" else ():
-            found.setdefault(next_look(change) + later * MINUTE, [])
+        for later in SITE_LOOKS if change.source == "site" else ():
+            found.setdefault(next_look(change) + later, [])
     return {at: found[at] for at in sorted(found) if at < month.length}
 
 

@@ -28,15 +28,17 @@ from pulse_actors.store.snapshots import Snapshot
 from pulse_actors.text import inline, printable
 
 AT_ONCE = 64
-FIRST_RETRY = 60.0
+FIRST_RETRY = 20.0
 """After a failure the wait starts here and doubles, up to the endpoint's interval."""
 LONGEST_WAIT = 60.0
 """Timers stand still while the machine sleeps, so the wall clock is consulted this often."""
 FORGET_AFTER = 90 * 86_400
 """The state of an endpoint that nothing watches is kept this long, in case its module comes back."""
 LASTING = 3
-"""A page is gone, or a service down, once this many fetches in a row have said so."""
+"""A page is gone, or a service down, once this many fetches in a row have said so.
 
+With the waits between them that takes a minute, which a restart seldom does.
+"""
 
 _KIND = "endpoint"
 _SOURCE = "network"
