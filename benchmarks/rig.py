@@ -109,7 +109,7 @@ class Watcher:
 
     def _read(self) -> None:
         for line in self._child.stdout:
-            if batch := re.search(r"for all ([\d,]+) changes", line):
+            if batch := re.search(r"(?:for all|one of) ([\d,]+) changes", line):
                 self.reported += int(batch[1].replace(",", "")) - 1
             self.reported += self.count if line == "done\n" else line.endswith("Is it homework?\n")
             if self.reported >= self.count:

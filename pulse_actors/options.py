@@ -29,6 +29,8 @@ MAX_ITEMS = 10_000
 MAX_PROBLEMS = 100
 MAX_SECONDS = 100 * 365 * 86400
 
+_TOP_LEVEL = ("state_dir", "retention", "timezone")
+"""TOML gives a key to the table above it, which surprises whoever adds one of these at the end of the file."""
 _UNITS = {
     spelling: size
     for size, spellings in {
@@ -136,6 +138,8 @@ def parse(model: type[M], data: object, *, where: str = "", base: str | os.PathL
 def _problem(model: type[BaseModel], fault: ErrorDetails, where: str) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"] if part != "[key]")
     match fault["type"]:
+        case "extra_forbidden" if fault["loc"][-1] in _TOP_LEVEL:
+            message = "unknown key here; in pulse.toml it belongs at the top, above the first [table]"
         case "extra_forbidden":
             message = "unknown key" + suggestion(str(fault["loc"][-1]), _keys_at(model, fault["loc"][:-1]))
         case "missing":

@@ -260,7 +260,9 @@ class PulseRegistry(PulseClient):
                 log.info("applied the edit to %s%s", printable(str(edited.path)), zone)
         if topology := self._topology:
             detail = (
-                "the edit was not applied, and the old topology runs on: " + "; ".join(problems) if problems else ""
+                "the edit was not applied, and Pulse runs on with the config as it was: " + "; ".join(problems)
+                if problems
+                else ""
             )
             topology.health.report("config", str(edited.path), "degraded" if problems else "ok", detail)
         return edited.stamps

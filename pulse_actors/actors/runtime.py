@@ -22,7 +22,8 @@ class Activity:
     def end(self, work: object) -> None:
         with self._changed:
             self._work.pop(work, None)
-            self._changed.notify_all()
+            if None not in self._work.values():
+                self._changed.notify_all()
 
     def wait_idle(self, timeout: float, patience: float = float("inf")) -> bool:
         """Work that may hang counts as done once it has taken `patience` seconds."""

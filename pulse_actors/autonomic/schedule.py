@@ -111,7 +111,8 @@ def checked_cron(written: str) -> str:
     try:
         comes = next(Cron(expression, UTC).after(0), None) is not None
     except CronSimError as error:
-        raise ValueError(f"{written!r} has a {str(error).lower()} field") from None
+        hint = "; a name has three letters, as in FRI or JAN" if re.search("[A-Za-z]{4}", expression) else ""
+        raise ValueError(f"{written!r} has a {str(error).lower()} field{hint}") from None
     if not comes:
         raise ValueError(f"{written!r} never comes due")
     return expression

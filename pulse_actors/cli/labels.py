@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pulse_actors.cli.common import config_option, connect, say, warn
-from pulse_actors.cli.finding import mentioning
+from pulse_actors.cli.finding import choices, mentioning
 from pulse_actors.client import PulseClient
 from pulse_actors.client.effects import Effects
 from pulse_actors.errors import InputError
@@ -97,8 +97,8 @@ def missed(location: str, cluster: str | None, undo: bool, config: Path) -> None
     try:
         effects = client.report_missed(location, cluster=cluster)
     except InputError as error:
-        if cluster is None and (lines := mentioning(client, location)):
-            raise InputError("\n".join([str(error), *lines])) from None
+        if cluster is None and (found := mentioning(client, location)):
+            raise InputError("\n".join([str(error), *choices(location, found)])) from None
         raise
     later = "" if any(effect.learns for effect in effects.values()) else " once it no longer has learn = false"
     _confirm(client, f"Noted: {', '.join(effects)} will learn from {location}{later}.", effects)

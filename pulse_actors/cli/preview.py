@@ -1,6 +1,7 @@
 """`preview`."""
 
 import sys
+import time
 from collections import Counter
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -53,16 +54,18 @@ def _say_rows(rows: list[previewing.Row], zone: tzinfo) -> None:
         due = row["due"] and f"it is due at {datetime.fromtimestamp(row['due'], zone):%Y-%m-%d %H:%M}"
         for line in filter(None, (title, unread, due, row["reason"], *row["factors"])):
             say(f"{'':15}{printable(line)}")
-    say(f"\n{_summary(rows)}" if rows else "Nothing was found.")
+    say(f"\n{_summary(rows, time.time())}" if rows else "Nothing that is there now would be news.")
 
 
-def _summary(rows: list[previewing.Row]) -> str:
+def _summary(rows: list[previewing.Row], now: float) -> str:
     """An item's first row says how far it would get."""
     items = {(row["source"], row["location"], row["version"], row["title"]): row["fate"] for row in reversed(rows)}
     fates = Counter(items.values())
+    overdue = len({row["location"] for row in rows if row["fate"] == "due" and row["due"] and row["due"] <= now})
     summary = f"{fates['at_once']:,} of {count(len(items), 'item')} would wake an agent."
     if fates["roundup"]:
         summary += f" {fates['roundup']:,} would come in a roundup."
     if fates["due"]:
-        summary += f" {fates['due']:,} would be followed up."
+        summary += f" {fates['due']:,} would be followed up"
+        summary += f", {overdue:,} of them at once." if overdue else "."
     return summary

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pulse_actors.cli.common import config_option, connect, json_option, say, say_json, say_table, when
-from pulse_actors.cli.finding import mentioning, with_title
+from pulse_actors.cli.finding import choices, mentioning, with_title
 from pulse_actors.client.explaining import plainly
 from pulse_actors.messages.events import EXCERPT, SignalEvent, excerpted
 from pulse_actors.messages.prompt import excerpt_of, facts_of
@@ -78,18 +78,19 @@ def _row(wake: _Json) -> tuple[str, ...]:
 def why(location: str, config: Path, as_json: bool) -> None:
     """Say what became of the last change at a location, and why.
 
-    If you don't know the location, give words from the title or the text, and it lists the changes that have them.
+    If you don't know the location, give words from the title or the text, and it finds the changes that have them.
     """
     report = (client := connect(config)).why(location)
     if as_json:
         say_json(report)
         return
-    if not (report["change"] or report["forecast"]) and (lines := mentioning(client, location)):
-        say("\n".join(lines))
-        return
+    if not (report["change"] or report["forecast"]) and (found := mentioning(client, location)):
+        if len({each["location"] for each in found}) > 1:
+            say("\n".join(choices(location, found)))
+            return
+        report = client.why(found[0]["location"])
     change = report["change"]
-    what = change and ("fired" if change["source"] == "pulse" else change["delta_type"])
-    say(printable(report["location"]) + (f": {what} {when(change['timestamp'])}" if change else ""))
+    say(printable(report["location"]) + (f": {_what_happened(change)} {when(change['timestamp'])}" if change else ""))
     if change and change["delta_type"] != "tick":
         _say_content(change, "  ")
     if report["note"]:
@@ -106,6 +107,13 @@ def why(location: str, config: Path, as_json: bool) -> None:
             _say_verdict(f"{forecast['cluster']}: such a change now {would}", forecast)
     if report["forecast"] and not change and os.path.isfile(report["location"]):
         say("  This goes by its name alone. `pulse-actors preview filesystem` reads it, if a module does.")
+
+
+def _what_happened(change: _Json) -> str:
+    if change["source"] == "pulse":
+        return "fired"
+    is_ended = change.get("quiet") and change["delta_type"] == "deleted"
+    return "dealt with or gone since" if is_ended else str(change["delta_type"])
 
 
 def _say_content(change: _Json, indent: str) -> None:
@@ -160,7 +168,10 @@ def _gist(wake: _Json) -> str:
         return f"{count(wake['change_count'], 'change')}, first {inline(first['title'] or first['location'], 100)}"
     more = f" (+{wake['change_count'] - 1:,} more)" if wake["change_count"] > 1 else ""
     question = wake["question"].partition("\n")[0]
-    asked: _Json = max(wake["changes"], key=lambda change: change["location"] in question, default={})
-    title = asked.get("title")
+
+    def is_asked_about(change: _Json) -> bool:
+        return change["location"] in question or inline(change["title"] or change["location"]) in question
+
+    title = max(wake["changes"], key=is_asked_about)["title"] if wake["changes"] else None
     opening = f"{inline(title, 100)}: " if title and title not in question and inline(title) not in question else ""
     return opening + printable(question, 400) + more

@@ -45,6 +45,8 @@ def _say_status(report: _Json) -> None:
     if hold := report["held"]:
         until = f"until {when(hold['until'])}" if hold["until"] else "until further notice"
         say(f"Wakes are held back {until}: {hold['reason']}.\n")
+    else:
+        _say_delays(report["sinks"])
     _say_parts(report)
     _say_funnel(report["funnel"])
     _say_roundups(report["roundups"])
@@ -53,6 +55,13 @@ def _say_status(report: _Json) -> None:
     _say_held_back(report["held_back"])
     if report["requests_waiting"] and not report["running"]:
         say(f"\nWaiting for the next start: {count(report['requests_waiting'], 'request')}.")
+
+
+def _say_delays(sinks: list[_Json]) -> None:
+    for sink in sinks:
+        for each in sink["delayed"]:
+            wakes = f"Wakes from {each['module_id']} to {sink['name']}"
+            say(f"{wakes} are held back until {when(each['until'])}: {each['reason']}.\n")
 
 
 def _say_parts(report: _Json) -> None:
@@ -78,7 +87,7 @@ def _say_funnel(funnel: dict[str, int]) -> None:
     for key, words in _FUNNEL.items():
         if funnel[key] or key in ("at_once", "in_roundups"):
             say(f"{funnel[key]:>9,} {words}")
-    say(f"{count(funnel['wakes'], 'wake')} sent, for those changes and for pulses")
+    say(f"{count(funnel['wakes'], 'wake')}, for those changes and for pulses")
 
 
 def _say_roundups(figures: _Json) -> None:
@@ -106,6 +115,8 @@ def _say_spending(money: _Json) -> None:
         return
     ceiling = f", of at most ${most:,.2f} in 24 hours" if (most := money["max_cost_per_day"]) else ""
     say(f"\nSpent ${money['today_usd']:,.2f} today{ceiling}, and ${money['month_usd']:,.2f} this month.")
+    if not money["heartbeat_month_usd"]:
+        return
     say(
         f"At ${money['turn_usd']:,.4f} a turn, a 30-minute heartbeat would have cost "
         f"${money['heartbeat_today_usd']:,.2f} and ${money['heartbeat_month_usd']:,.2f} in the time that Pulse ran."

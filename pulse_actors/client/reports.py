@@ -10,6 +10,7 @@ from typing import Any
 from pulse_actors.actors.health import DISK
 from pulse_actors.client import auditing
 from pulse_actors.client.access import Access
+from pulse_actors.delivery.allowance import Allowance
 from pulse_actors.errors import StoreError
 from pulse_actors.limits import DAY, Hold
 from pulse_actors.plan import watching
@@ -32,7 +33,7 @@ def status(access: Access) -> dict[str, Any]:
         "running": running,
         "state_dir": str(access.plan.state_dir),
         "health": health(access, running),
-        "sinks": sinks,
+        "sinks": [sink | {"delayed": _delayed(access, sink["name"])} for sink in sinks],
         "sources": list(sources(access)),
         "funnel": funnel(store),
         "roundups": store.audit.roundups()._asdict(),
@@ -90,9 +91,10 @@ def funnel(store: Store, since: float = 0) -> dict[str, int]:
     fates, below = store.audit.fates(since), store.audit.count_below(since)
     lines_waiting = store.audit.count_lines_waiting(since)
     in_roundups = fates["roundup"] - lines_waiting
+    unwatched = store.history.unwatched(since)
     return {
-        "seen": store.history.seen(since),
-        "stopped_at_retina": store.history.unwatched(since),
+        "seen": unwatched + sum(fates.values()),
+        "stopped_at_retina": unwatched,
         "stopped_at_limbic": below,
         "stopped_at_prefrontal": fates["left_out"] - below + fates["ignored"] + fates["merged"],
         "waiting": fates["waiting"] + lines_waiting,
@@ -121,6 +123,14 @@ def hold(access: Access, sinks: Iterable[str], *, urgent: bool = False) -> Hold 
     limits, spending = access.whole_plan().limits, access.store.spending
     holds = (limits.hold_at(spending, sink, access.now(), urgent=urgent) for sink in sinks or [NoSink.YET])
     return max(filter(None, holds), default=None)
+
+
+def _delayed(access: Access, sink: str) -> list[dict[str, Any]]:
+    """The modules whose changes are due, and wait for their `every` or for their share of a cap."""
+    store, now = access.store, access.now()
+    allowance = Allowance(store, sink, access.whole_plan().policy, now)
+    holds = {batch.modules[0]: allowance.hold(batch.lane, batch.modules) for batch in store.waiting.batches(sink, now)}
+    return [{"module_id": name, "until": each.until, "reason": each.reason} for name, each in holds.items() if each]
 
 
 def spending(access: Access) -> dict[str, Any]:

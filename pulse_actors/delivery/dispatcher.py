@@ -139,7 +139,8 @@ class Dispatcher:
             self._store.marks.drop("outage", self._sink)
             self._outbox.revive_given_up(self._sink, math.inf)
             is_oldest = self._is_oldest(delivery)
-            if self._outage.failures and is_oldest:
+            # The oldest wake may only have met an outage, so it is tried at once, the first time that it is overtaken.
+            if self._outage.failures and (is_oldest or not self._outage.was_overtaken):
                 self._outbox.end_backoff(self._sink)
         self._outage, self._given_up = after_success(self._outage, is_oldest=is_oldest), None
 
@@ -162,7 +163,8 @@ class Dispatcher:
                 self._outbox.fail(tried, "pending", error, now + wait)
             if self._outage.is_down and self._given_up in self._outage.wakes:
                 self._outbox.revive(self._sink, self._given_up or 0, now + wait)
-            if self._outage.is_probed and not self._store.marks.get("outage", self._sink):
+            is_sinks_fault = self._outage.is_down or not self._outage.was_overtaken
+            if self._outage.is_probed and is_sinks_fault and not self._store.marks.get("outage", self._sink):
                 self._tell_other_sinks(error, now)
 
     def _tell_other_sinks(self, error: str, now: float) -> None:

@@ -28,6 +28,8 @@ class Outage:
     next_new: float = 0.0
     """No new wake is risked before this. Each that fails stays a wake of its own, so they get ever rarer."""
     may_retry_another: bool = False
+    was_overtaken: bool = False
+    """Whether a later wake has got through since the oldest first failed."""
 
     @property
     def is_down(self) -> bool:
@@ -70,7 +72,7 @@ def after_failure(
 ) -> tuple[Outage, float]:
     """The outage after another failed try, and the seconds until that wake's next."""
     if moment - outage.at > 2 * outage.wait + HOUR and not outage.is_down:
-        outage = Outage()
+        outage = Outage(was_overtaken=outage.was_overtaken)
     failures, wakes = max(outage.failures + is_oldest, tried.attempts), outage.wakes | {tried.wake}
     wait = wait_after(failures, tried.attempts, limited=limited, daily_cap=daily_cap)
     oldest_wait = wait if is_oldest else outage.wait
@@ -79,9 +81,11 @@ def after_failure(
     # If only the oldest wake has failed, the fault may be its own. In an outage, that is checked at every fourth try.
     may_be_at_fault = len(wakes) == 1 or failures % 4 == 0
     another = is_oldest and wait >= SUSPECT_FROM and may_be_at_fault
-    return Outage(failures, moment, oldest_wait, wakes, next_new, another), wait
+    return Outage(failures, moment, oldest_wait, wakes, next_new, another, outage.was_overtaken), wait
 
 
 def after_success(outage: Outage, *, is_oldest: bool) -> Outage:
     """If an older wake still fails, the fault is that wake's, and the others go past it."""
-    return Outage() if is_oldest else Outage(wait=max(outage.wait, SUSPECT_FROM), may_retry_another=True)
+    if is_oldest:
+        return Outage()
+    return Outage(wait=max(outage.wait, SUSPECT_FROM), may_retry_another=True, was_overtaken=True)

@@ -42,7 +42,7 @@ def question(choice: Choice, modules: Mapping[str, Fingerprint]) -> str:
     """It says what each module is for, and holds no outside text."""
     names = list(dict.fromkeys(name for member in choice.shown for name in member.modules))
     purposes = [f"- {name}{_purpose(modules.get(name))}" for name in names[:_MODULES_NAMED]]
-    lines = [f"A roundup of {count(len(choice.shown), 'change')} that got no wake of their own, for:", *purposes]
+    lines = [f"A roundup of {count(len(choice.shown), 'change')} that you have yet to see, for:", *purposes]
     if choice.deferred:
         lines.append(f"Not shown, and coming in the next roundup: {_tally(choice.deferred)}.")
     if choice.counted:
@@ -63,7 +63,8 @@ def _purpose(module: Fingerprint | None) -> str:
         parts = string.Formatter().parse(template.replace("{module}", module.module_id))
         asked = "".join(text + ("…" if placeholder else "") for text, placeholder, _, _ in parts)
         return f", which asks: {printable(' '.join(asked.split()), 300)}"
-    return f", which watches {printable(', '.join(module.priors), 300)}"
+    watched = ", ".join(module.priors)
+    return "" if watched == module.module_id else f", which watches {printable(watched, 300)}"
 
 
 def _tally(members: Sequence[Member]) -> str:

@@ -25,4 +25,4 @@ def worded(
         return asked
     if kind == "pulse":
         return f"This pulse fired {size:,} times while wakes were held back. The latest:\n{asked}"
-    return f"{asked}\n\nThe same goes for all {count(size, 'change')}:\n{listing}"
+    return f"{asked}\n\nThat is one of {size:,} changes, and the same question goes for each:\n{listing}"

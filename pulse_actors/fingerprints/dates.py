@@ -1,7 +1,7 @@
 """Reads a date as APIs write it."""
 
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 from email.utils import parsedate_to_datetime
 from zoneinfo import ZoneInfo
 
@@ -30,7 +30,7 @@ def read_date(value: object, zone: tzinfo) -> float | None:
             seconds /= 1000
         return seconds
     moment = _parsed(text)
-    if moment.year == 1:  # This is how programs in Go and C# write a date that isn't set.
+    if moment.year in (MINYEAR, MAXYEAR):  # This is how many programs write a date that isn't set.
         return None
     try:
         return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()

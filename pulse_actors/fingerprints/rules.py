@@ -9,7 +9,7 @@ import math
 import os
 import unicodedata
 from collections.abc import Mapping, Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
@@ -162,6 +162,10 @@ class Rule(Options):
         """The features that it reads a date from."""
         return {*(self.after or self.before or ())} - {_CHANGE}
 
+    @property
+    def tested_features(self) -> set[str]:
+        return {*self.features, *self.numbers, *self.dates}
+
     def follow_up(self, event: SignalEvent, zone: tzinfo) -> FollowUp | None:
         """When a dated rule makes the item due. None if the item has gone, or has no such date."""
         ((name, length),) = (self.after or self.before or {}).items()
@@ -176,9 +180,9 @@ class Rule(Options):
             return FollowUp(self.then, None, f"its {name}, {written}, can't be read as a date")
         if date is None:
             return None
-        if self.after:
-            return FollowUp(self.then, date + length, f"its {name} is at least {span(length)} ago")
-        return FollowUp(self.then, date - length, f"its {name} is at most {span(length)} away")
+        due, side = (date + length, "after") if self.after else (date - length, "before")
+        stands = f'its "{name}" date is {datetime.fromtimestamp(date, zone):%Y-%m-%d %H:%M}'
+        return FollowUp(self.then, due, f"{stands}, and it is followed up from {span(length)} {side} that")
 
     def applies_to(self, source: str) -> bool:
         return not self.source or source in self.source

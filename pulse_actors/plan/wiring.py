@@ -66,17 +66,35 @@ class Wiring:
         for name in sorted(plan.cluster_options.keys() - names):
             yield f"clusters.{name}: no module is in this cluster{suggestion(name, names)}"
         yield from self._unlisted_sources()
+        yield from self._misspelled_sources()
+        yield from self._misspelled_features()
 
     def _unlisted_sources(self) -> Iterator[str]:
         listed = {name for module in self.plan.modules for name in module.listed_sources}
-        declared = [*self.sources, *self.plan.source_priors]
-        for name in declared:
+        for name in (*self.sources, *self.plan.source_priors):
             # A user's own class may give its events any source, so it needn't be listed under its table's name.
             is_users = name in self.sources and not self.sources[name].actor.__module__.startswith("pulse_actors.")
             if name not in listed and not (is_users and listed):
-                near = difflib.get_close_matches(name, listed.difference(declared), n=1)
-                hint = f"; is {near[0]!r} there a misspelling of it?" if near else ""
-                yield f"sources.{name}: no module lists it under sources{hint}"
+                yield f"sources.{name}: no module lists it under sources"
+
+    def _misspelled_sources(self) -> Iterator[str]:
+        """A name without a table is valid, since `emit` may report under it."""
+        declared = {*self.sources, *self.plan.source_priors}
+        for module in self.plan.modules:
+            for name in sorted({*module.listed_sources} - declared):
+                for near in difflib.get_close_matches(name, declared, n=1):
+                    yield f"module {module.module_id}: no table declares the source {name!r}; did you mean {near!r}?"
+
+    def _misspelled_features(self) -> Iterator[str]:
+        """A rule with such a feature never matches. Items have other features besides those that a table picks."""
+        for module in self.plan.modules:
+            tables = (self.plan.sources.get(name, {}) for name in module.listed_sources)
+            picked = {name for table in tables if isinstance(table.get("features"), dict) for name in table["features"]}
+            for number, rule in enumerate(module.rules, 1):
+                for name in sorted(rule.tested_features - picked):
+                    for near in difflib.get_close_matches(name, picked, n=1):
+                        tests = f"module {module.module_id}: rule {number} tests the feature {name!r}"
+                        yield f"{tests}, which its source doesn't pick; did you mean {near!r}?"
 
 
 def wire(plan: Plan, added: Additions | None = None) -> Wiring:

@@ -46,7 +46,7 @@ def ask(cluster: Cluster, module_ids: Sequence[str], event: SignalEvent) -> str:
 def follow_up(cluster: Cluster, module_id: str, event: SignalEvent, why: str) -> str:
     """A source's built-in question speaks of something new, so an item that is due gets only the module's own."""
     traits = cluster.traits_of(event)
-    template = _own_template(cluster, module_id, event) or "Does {module} need to act on it?"
+    template = _own_template(cluster, module_id, event) or "Does it need any action?"
     item = f"{_noun(event, traits)} {inline(event.title or event.location)}"
     return f"A follow-up on the {item}: {why}. {_filled(template, event, traits, module_id)}"
 

@@ -164,12 +164,6 @@ class History:
         """Pruned and withdrawn ones included."""
         return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'wakes'") or 0)
 
-    def seen(self, since: float = 0) -> int:
-        """Changes, which a pulse's run is not."""
-        sql = """SELECT (SELECT count(*) FROM events WHERE at >= ?1 AND NOT quiet) - count(*)
-                 FROM decisions d JOIN events e ON id = event WHERE cluster = '' AND e.at >= ?1"""
-        return int(self._db.value(sql, since))
-
     def unwatched(self, since: float = 0) -> int:
         """Changes that the retina saw and no module asked for."""
         sql = """SELECT count(*) FROM events WHERE at >= ? AND NOT quiet

@@ -96,7 +96,7 @@ def _absent_features(plan: Plan, events: list[SignalEvent]) -> Iterator[str]:
             if not present.keys() >= {*sources}:  # A source that has shown no item may well have the feature.
                 continue
             known = {name for source in sources for name in present[source]}
-            for name in sorted({*rule.features, *rule.numbers, *rule.dates} - known):
+            for name in sorted(rule.tested_features - known):
                 lacking = f"rule {number} of {module.module_id} tests the feature {name!r}, which no item here has"
                 yield lacking + suggestion(name, known)
 

@@ -44,6 +44,8 @@ def test_a_noisy_module_leaves_the_others_their_share_and_the_urgent_their_reser
     chatter("mail", 10)
     assert Counter(wake.module_id for wake in started.wakes) == {"errors": 12, "mail": 3}
     assert "is kept for other wakes" in started.registry.why("errors:errors 29")["verdicts"][0]["reason"]
+    (sink,) = started.registry.status()["sinks"]
+    assert {each["module_id"] for each in sink["delayed"]} == {"errors", "mail"}
     for number in range(12):
         send(started, f"overdue {number}")
         started.after("5m")

@@ -92,7 +92,7 @@ def test_changes_close_together_share_one_question(bench):
     assert wake.question.splitlines() == [
         QUESTION.format(location=locations[-1]),
         "",
-        "The same goes for all 150 changes:",
+        "That is one of 150 changes, and the same question goes for each:",
         *(f"- new file {location}" for location in locations[:20]),
         "- and 130 more",
     ]

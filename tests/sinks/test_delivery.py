@@ -64,6 +64,7 @@ def test_a_failing_sink_backs_off_with_the_same_wake_and_delays_no_other(bench):
         "detail": "OSError: down",
         "waiting": 1,
         "refused": 0,
+        "delayed": [],
     }
     started.after("1h")
     assert [round(at - calls[0][0]) for at, _ in calls] == [0, 1, 3, 7, 97]
@@ -99,7 +100,7 @@ def test_many_wakes_that_always_fail_do_not_block_the_rest(home, bench):
     scripted(started, lambda question: sys.exit() if "bad" in question.question else received.append(question))
     for number in range(5):
         for name in (f"bad{number}.pdf", f"good{number}.pdf"):
-            wake_for(started, name)
+            started.emit(name)
             started.after("2h")
     assert names(received) == [[f"good{number}.pdf"] for number in range(5)]
 
@@ -166,6 +167,26 @@ def test_what_failed_in_an_outage_goes_out_once_the_sink_works(home, bench, next
         started.after("30m")
     assert "a.pdf" in (home.path / "heard").read_text()
     assert sink_status(started)["state"] == "ok"
+
+
+@pytest.mark.parametrize("is_at_fault", [False, True])
+def test_a_wake_that_is_backing_off_gets_one_try_at_once_when_another_gets_through(home, bench, is_at_fault):
+    home.configure(SLOW_TICKS + HOMEWORK)
+    started, is_up = bench(), threading.Event()
+
+    def act(wake):
+        if not is_up.is_set() or (is_at_fault and "a.pdf" in wake.question):
+            raise OSError("down")
+
+    started.after("2h")
+    calls = scripted(started, act)
+    wake_for(started, "a.pdf")
+    started.after("10m")
+    is_up.set()
+    calls.clear()
+    for name in ("b.pdf", "c.pdf", "d.pdf"):
+        wake_for(started, name)
+    assert names(wake for _, wake in calls) == [["b.pdf"], ["a.pdf"], ["c.pdf"], ["d.pdf"]]
 
 
 def test_a_hung_sink_delays_no_other_and_shows_in_status(bench):

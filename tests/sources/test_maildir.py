@@ -125,8 +125,15 @@ def test_the_fields_of_an_event(read):
         "attachments": ["Rechnung März.pdf", "notes.txt"],
         "recipients": 3,
         "bulk": True,
-        "addressed": "no",
     } | dict.fromkeys(("automated", "known_sender", "in_my_thread", "seen", "answered", "flagged"), False)
+
+
+@pytest.mark.parametrize(("keys", "expected"), [({}, None), ({"me": "other@example.org"}, "no")])
+def test_a_mail_counts_as_not_addressed_to_the_owner_only_if_an_address_of_theirs_is_known(box, keys, expected):
+    box.deliver(message())
+    with SourceTester("maildir", path=box.path, backfill=True, **keys) as source:
+        (event,) = source.poll()
+    assert event.features.get("addressed") == expected
 
 
 def test_html_in_base64_and_another_charset_is_read_without_tags(read):

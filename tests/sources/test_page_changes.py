@@ -46,7 +46,7 @@ def test_a_page_that_appears_goes_and_returns_is_news_each_time_once(server, wat
 @pytest.mark.parametrize(
     ("answer", "duration"),
     [
-        (("no such page", 404), "6m"),
+        (("no such page", 404), "5m50s"),
         (("busy", 503), "50m"),
         (("", 204), "50m"),
         (("checking your browser", 202), "50m"),
@@ -171,12 +171,13 @@ def test_a_service_wakes_once_when_it_is_down_and_once_when_it_is_back(server, w
         f'[[modules]]\nmodule_id = "ops"\nsignal_priors.network.endpoints = {{ url = "{url}", status = true }}'
     )
     server.page("/", "", 503)
-    assert bench.after("6m") == []
+    assert bench.after("5m50s") == []  # It has been down for less than a minute since it was first found so.
     server.page("/", "uptime 2")
     assert bench.after("10m") == []
     for _ in range(2):
         server.page("/", "", 503, {"Retry-After": "86400"})
-        (wake,) = bench.after("2h")
+        (wake,) = bench.after("6m10s")
+        assert bench.after("2h") == []
         assert wake.question.startswith(f"The service at {url} is down.")
         assert (wake.changes[0].text, wake.changes[0].features["status"]) == ("HTTP 503 Service Unavailable", 503)
         server.page("/", "", 204)

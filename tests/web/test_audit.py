@@ -19,6 +19,7 @@ MAIL = """
 [sources.mail]
 type = "maildir"
 path = "Maildir"
+me = "me@example.org"
 
 [[modules]]
 module_id = "mail"

@@ -195,11 +195,11 @@ class MailSource(SourceActor):
         return _quietly(replace(event, timestamp=min(stored.arrived_at, self.clock.now())), {})
 
     def _with_its_end(self, event: SignalEvent, stored: StoredMail) -> list[SignalEvent]:
-        """A message that has been dealt with already is no news. A preview still lists it."""
+        """A message that has been dealt with already is no news."""
         if not (event.features["answered"] or stored.is_deleted):
             self._follow(event)
             return [event]
-        return [_quietly(event, {}), *([] if self.source_spec.sample else [self.gone(event.location)])]
+        return [_quietly(event, {}), self.gone(event.location)]
 
     def _update(self, location: str, state: State | None) -> None:
         """Record how a reported message now stands. `state` is None if it has gone."""

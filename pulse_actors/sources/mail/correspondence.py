@@ -35,6 +35,7 @@ class Correspondence:
             if not self._remembers(f"wrote to {address}"):
                 self._first_written[address] = min(sent.arrived_at, self._first_written.get(address, sent.arrived_at))
         return [
+            "wrote",
             f"wrote as {mail.sender.address}",
             f"wrote {mail.location}",
             *(f"wrote to {address}" for address in recipients),
@@ -55,16 +56,16 @@ class Correspondence:
         sender = mail.sender.address
         is_known = self._remembers(f"wrote to {sender}") and not is_among(sender, self._me)
         was_known = as_of is None or self._first_written.get(sender, 0) <= as_of
-        return {
-            "addressed": self._addressed(mail),
+        return self._addressed(mail) | {
             "known_sender": is_known and was_known,
             "in_my_thread": any(self._remembers(f"wrote {location}") for location in mail.ancestors),
         }
 
-    def _addressed(self, mail: Mail) -> str:
+    def _addressed(self, mail: Mail) -> dict[str, str]:
+        """Empty while none of the owner's addresses is known."""
         # The owner's server adds the topmost Delivered-To, which has to do where the config names no address.
         delivered_to = [] if self._me else mail.addresses("Delivered-To")[:1]
         for header in ("to", "cc"):
             if any(address in delivered_to or self.is_mine(address) for address in mail.addresses(header)):
-                return header
-        return "no"
+                return {"addressed": header}
+        return {"addressed": "no"} if self._me or delivered_to or self._remembers("wrote") else {}

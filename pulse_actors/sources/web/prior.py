@@ -89,7 +89,7 @@ class NetworkPrior(Prior):
         if "up" not in event.features:
             return None
         state = "up again" if event.features["up"] else "down"
-        return f"The service at {{location}} is {state}. Does {{module}} need to act on it?"
+        return f"The service at {{location}} is {state}. Does that need any action?"
 
 
 def page_name(endpoint: Endpoint) -> str:
