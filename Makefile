@@ -23,11 +23,11 @@ run: install
 	@exec $(BIN)/pulse-actors run
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 3 -m "not slow"
+	$(BIN)/pytest --quiet --numprocesses 3 --dist worksteal -m "not slow"
 
-# The runs that kill the daemon under load.
+# The tests that take seconds each: those in a browser, long simulations, and the runs that kill the daemon under load.
 test-slow: install
-	$(BIN)/pytest --quiet -m slow
+	$(BIN)/pytest --quiet --numprocesses 2 -m slow
 
 # Real agent hosts against a scripted model, with no network. `make test-hosts HOSTS=codex` takes only some.
 HOSTS ?= claude-code codex hermes openclaw

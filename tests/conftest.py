@@ -22,6 +22,11 @@ def pytest_configure():
         compileall.compile_dir(REPOSITORY / package, quiet=2)
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     gc.freeze()  # What the imports made stays to the end, and searching it for garbage slows every test.
 

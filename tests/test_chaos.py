@@ -75,6 +75,7 @@ def record(run):
     return Record(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", CLUSTERS)
 def test_the_audit_finds_an_item_that_its_wake_did_not_carry(record, source):
     record.of(source)[0][3].clear()

@@ -126,6 +126,7 @@ def sql(statement):
     return spoil
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["state.db", "training_data.db"])
 @pytest.mark.parametrize(
     ("spoil", "complaint"),

@@ -66,6 +66,7 @@ def test_the_first_complaints_silence_no_other_name_at_any_hour(home, bench, hou
     assert not forecast(started, "invoice_9.pdf")["would_wake"]
 
 
+@pytest.mark.slow
 def test_misses_reported_while_the_daemon_is_down_are_learned_before_the_changes_of_that_time(home, daemon):
     home.configure(QUICK + HOMEWORK + JSONL)
     running = daemon()
@@ -99,6 +100,7 @@ def test_explicit_feedback_overrides_a_trained_implicit_label_and_silence_is_no_
     assert forecast(started, "report2.pdf")["score"] > 0.8
 
 
+@pytest.mark.slow
 def test_missed_ticks_on_sundays_bring_one_wake_on_the_next(home, bench):
     home.configure('timezone = "UTC"\n' + CALM.replace('"1h"', '"20m"'))
     started = bench(clock=VirtualClock(datetime(2026, 1, 4, 9, 10, tzinfo=UTC)))
@@ -131,6 +133,7 @@ def write_trace(home, count):
     return lines
 
 
+@pytest.mark.slow
 def test_replay_learns_and_touches_nothing(home):
     write_trace(home, 120)
     report = home.json("replay", "trace.jsonl", "--decisions", "out.jsonl")
@@ -212,6 +215,7 @@ def test_misses_from_before_and_after_a_fresh_state_db_both_count(home, bench):
     assert labels == 2
 
 
+@pytest.mark.slow
 def test_a_silenced_kind_that_becomes_useful_comes_back_with_no_miss_reported(home, tmp_path):
     home.configure(module("m", "/scans"))
     events = (file_event(f"/scans/scan_{n}.pdf", "created", 1000, 1.8e9 + 7200 * n) for n in range(200))

@@ -127,6 +127,7 @@ def test_a_write_that_fails_leaves_the_file_as_it_was(book, tmp_path, monkeypatc
     assert not list(tmp_path.glob("state/*.tmp"))
 
 
+@pytest.mark.slow
 def test_concurrent_writers_lose_nothing_and_readers_see_whole_files(book, tmp_path):
     program = (
         "import sys, pathlib; from tests.autonomic.books import *; book = make_book(pathlib.Path(sys.argv[1]))\n"

@@ -37,6 +37,7 @@ def pulse(number):
     return {"id": f"p{number}", "type": "alert", "instruction": "Look", "interval": 60}
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize(
     ("make", "size", "limit"),
@@ -56,6 +57,7 @@ def lines(template, count):
     return lambda: "".join(template.replace("N", str(number)) + "\n" for number in range(count))
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize(
     ("make", "complaint"),

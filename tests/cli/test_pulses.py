@@ -3,6 +3,7 @@ import signal
 import sys
 
 import psutil
+import pytest
 from click.testing import CliRunner
 
 from pulse_actors import PulseClient
@@ -102,6 +103,7 @@ def test_a_daemon_without_pulses_or_endpoints_loads_none_of_their_packages(home,
     assert not loaded & {"httpx", "psutil", "cronsim", "selectolax"}
 
 
+@pytest.mark.slow
 def test_a_reminder_runs_once_even_if_the_daemon_was_down_at_the_time(home, bench):
     home.configure('timezone = "Europe/Berlin"\nretina.tick = "1d"\n' + HOMEWORK)
     started = bench()

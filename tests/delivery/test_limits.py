@@ -40,6 +40,7 @@ def test_how_long_each_limit_holds(options, usage, ordinary, urgent):
     assert [hold and hold.until for hold in holds] == [ordinary, urgent]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_attempts", [5, None])
 @pytest.mark.parametrize("mend", ["retry", "edit"])
 def test_a_sink_whose_key_has_expired_is_only_probed_and_loses_nothing(home, bench, max_attempts, mend):
@@ -126,6 +127,7 @@ def test_pause_resume_and_costs_from_the_command_line(home, daemon):
     assert "Spent $0.25 today" in home.run("status").stdout
 
 
+@pytest.mark.slow
 def test_the_work_for_a_wake_grows_with_neither_the_history_nor_another_sinks_backlog(home, bench):
     class Down(SinkActor):
         def deliver(self, question):

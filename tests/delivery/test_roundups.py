@@ -118,6 +118,7 @@ def test_repeats_are_one_line_and_bills_that_differ_in_a_number_are_not(mailbox)
     assert {change["wake_id"] for change in started.registry.list_changes()} == {roundup.id}
 
 
+@pytest.mark.slow
 def test_what_does_not_fit_comes_next_and_a_flood_is_named_as_left_out(home, bench):
     home.configure(CALM + reader() + reader("news"))
     started = bench()

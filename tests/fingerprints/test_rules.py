@@ -72,6 +72,7 @@ def test_the_first_rule_whose_conditions_all_hold_decides(written):
 readings = st.tuples(st.sampled_from("xy"), st.none() | st.integers(0, 6))
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(st.lists(readings, max_size=4), max_size=8), st.sampled_from([(None, 3), (3, None), (1, 5)]))
 def test_a_number_matches_as_it_crosses_however_it_is_batched(batches, lines):

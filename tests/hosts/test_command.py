@@ -156,6 +156,7 @@ def test_an_empty_command_is_a_config_error(home):
         plan.verify(home.config)
 
 
+@pytest.mark.slow
 def test_sigterm_ends_the_agent_and_leaves_the_wake_for_the_next_start(home, daemon):
     mark = home.path / "pid"
     agent(home, f"import time; os.symlink(str(os.getpid()), {str(mark)!r}); time.sleep(100)", max_attempts=1)

@@ -35,6 +35,7 @@ async def call(client, tool, **arguments):
     return answer
 
 
+@pytest.mark.slow
 def test_an_agents_day(home, daemon):
     use_sink(home, type="queue")
     daemon()
@@ -66,6 +67,7 @@ def test_an_agents_day(home, daemon):
     assert home.json("status")["spending"]["turn_usd"] == 0.25
 
 
+@pytest.mark.slow
 def test_the_pulse_tools_and_bad_calls_need_neither_daemon_nor_secrets(home, bench, server):
     expected = bench(start=False).registry.tools()
     use_sink(home, type="webhook", url=server.url(), secret="${NOT_SET}")

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.hosts.kit import table, use_sink
 from tests.support import HOMEWORK, PROGRAM, QUICK
 
@@ -24,6 +26,7 @@ def test_a_wake_is_printed_once_and_the_next_waits_for_its_outcome(home, daemon)
     assert text.endswith(f"(Pulse wake {home.json('wakes')[0]['id']})\n")
 
 
+@pytest.mark.slow
 def test_following_prints_a_line_for_each_wake_and_ends_with_its_reader(home, daemon, spawn):
     use_sink(home, type="queue")
     daemon()

@@ -123,6 +123,7 @@ def test_nothing_is_acknowledged_until_it_is_on_disk(broker, source, monkeypatch
     assert (locations(source.poll()), pending(broker)) == (["kept"], 0)
 
 
+@pytest.mark.slow
 def test_the_example_with_two_producers_and_two_workers_through_a_kill(home, broker, daemon, spawn):
     shutil.copytree(REPOSITORY / "examples/fleet", home.path, dirs_exist_ok=True)
     home.config.write_text(home.config.read_text() + QUICK + NO_TRAINER.format("operations"))

@@ -78,6 +78,7 @@ def start_lstm_actor(supervisor, pupil, path, labels):
     return start(supervisor, LstmActor, LstmSpec((pupil.cluster,), pupil.training, path))
 
 
+@pytest.mark.slow
 def test_the_child_trains_the_lstm_is_replaced_when_killed_and_then_ends(supervisor, pupils, tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise SystemExit('the working folder is on the path')")
     monkeypatch.chdir(tmp_path)

@@ -90,6 +90,7 @@ def test_the_child_ends_when_idle_and_a_killed_one_is_replaced(monkeypatch):
     until(lambda: not psutil.Process().children())
 
 
+@pytest.mark.slow
 def test_the_daemon_uses_a_model_in_a_folder_and_never_loads_it_itself(home, daemon):
     assert encoder_for(MODEL).check() is None
     (home.path / "model").mkdir()

@@ -154,6 +154,7 @@ def orders(pupil, count, seed):
         yield before.index("a.docx") > before.index("a.csv")
 
 
+@pytest.mark.slow
 def test_the_lstm_learns_an_order_of_events_and_numpy_agrees_with_torch(pupil):
     torch = pytest.importorskip("torch")
     from pulse_actors.learning.lstm_training import Network, train_lstm

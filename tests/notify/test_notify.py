@@ -64,6 +64,7 @@ def test_replies_can_be_left_out(home, bench, phone):
     assert (phone.messages, running.registry.status()["requests_waiting"]) == ([], 0)
 
 
+@pytest.mark.slow
 def test_an_address_that_is_down_gets_its_messages_later_and_holds_up_no_other(home, bench, phone, server):
     other = Phone(server, "/other")
     configure(home, urls=["${PHONE}", other.url])
@@ -81,6 +82,7 @@ def test_an_address_that_is_down_gets_its_messages_later_and_holds_up_no_other(h
     assert TOKEN.encode() not in home.stored()
 
 
+@pytest.mark.slow
 def test_a_sink_that_is_down_is_told_once_for_each_outage(home, bench, phone, server):
     configure(home, f'\n[sinks.hook]\ntype = "webhook"\nurl = "{server.page("/hook", status=503)}"\n')
     running = bench()
@@ -115,6 +117,7 @@ def test_the_ceiling_is_told_once_and_a_pause_is_not(home, bench, phone):
     assert "ceiling of $1.00" in message
 
 
+@pytest.mark.slow
 def test_a_pulse_that_awaits_approval_is_told_once_for_each_version(home, bench, phone):
     running = bench()
     for instruction in ("echo one", "echo one", "echo two"):

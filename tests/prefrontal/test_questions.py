@@ -35,6 +35,7 @@ def test_the_four_reasons_not_to_escalate(score, template, reason):
     assert reason in decision.reason
 
 
+@pytest.mark.slow
 def test_relevant_files_wake_at_any_hour_of_the_week(home, bench):
     home.config.write_text(home.config.read_text() + '[retina]\ntick = "1d"')
     started = bench()

@@ -161,6 +161,7 @@ def test_a_number_wakes_as_it_crosses_also_across_restarts(home, bench):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prices", "woken"), [((320, 290, 280, 320, 290), [290, 290]), ((280, 270), [280])])
 def test_a_price_on_a_page(home, bench, prices, woken):
     with serving() as server:

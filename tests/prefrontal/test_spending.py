@@ -228,6 +228,7 @@ def test_a_file_that_is_passed_back_and_forth_wakes_each_cluster_once(home, benc
     assert [wake.cluster for wake in started.wakes] == ["a", "b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hours", "woken"), [('["00:00", "24:00"]', []), ("[0, 24]", []), ("[]", ["a.pdf"])])
 def test_quiet_hours_can_be_all_day_or_none(home, bench, hours, woken):
     home.configure(QUIET.replace('["11:00", "13:00"]', hours))

@@ -128,6 +128,7 @@ def test_quiet_hours_hold_retries(home, bench):
     assert [round(at / 60) for at, _ in calls] == [0, 120]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("errors", "reason"),
     [

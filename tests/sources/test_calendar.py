@@ -85,6 +85,7 @@ def test_spaces_at_the_ends_of_lines_are_ignored_unless_the_line_goes_on(source)
     assert reminders(source(padded)) == ["Mon 05 12:00 Long call"]
 
 
+@pytest.mark.slow
 def test_moved_and_cancelled_occurrences(source):
     tester = source(
         event("Review", "20251204T100000Z", "RRULE:FREQ=WEEKLY"),

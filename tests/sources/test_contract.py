@@ -71,6 +71,7 @@ def test_an_event_with_no_version_is_news_again_only_after_a_poll_without_it():
         assert counts == [1, 0, 0, 0, 1]
 
 
+@pytest.mark.slow
 def test_an_identical_event_at_every_poll_wakes_once(home, bench):
     class Stuck(SourceActor):
         def poll(self):

@@ -252,6 +252,7 @@ def test_a_server_that_asks_for_a_pause_gets_it(server, source, look):
     assert len(server.seen) == 2
 
 
+@pytest.mark.slow
 def test_a_feed_that_drips_for_ever_holds_up_no_other(server, home, daemon):
     server.routes["/slow"] = lambda handler: handler.drip(b"HTTP/1.1 200 OK\r\n\r\n")
     server.page("/quick", rss(item("a")))
@@ -268,6 +269,7 @@ def test_a_feed_that_drips_for_ever_holds_up_no_other(server, home, daemon):
     running.stop()
 
 
+@pytest.mark.slow
 def test_two_hundred_feeds_may_be_configured_and_another_url_does_not_flood(server, home, bench):
     def configure(url, feeds):
         tables = (f'[sources.f{n}]\ntype = "feed"\nurl = "{url}"\n' for n in range(feeds))

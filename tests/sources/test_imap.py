@@ -80,6 +80,7 @@ def test_a_new_message_is_one_event_although_the_server_gives_the_last_one_again
     assert source.problem is None
 
 
+@pytest.mark.slow
 def test_a_full_mailbox_is_silent_at_first_and_no_flag_ever_changes(watch, box, reader):
     box.fill(600)
     before = flags(reader)
@@ -420,6 +421,7 @@ def test_a_wrong_host_is_named(watch):
         watch(host="imaps://127.0.0.1:993")
 
 
+@pytest.mark.slow
 def test_mail_wakes_once_across_a_kill_and_another_folder_does_not_flood(home, daemon, dovecot, box, user, reader):
     config = f"""{QUICK}{JSONL}
         [sources.mail]

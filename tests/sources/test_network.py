@@ -112,6 +112,7 @@ def test_a_page_that_flaps_wakes_once_and_again_when_it_has_settled_back(server,
     assert bench.registry.why(server.url())["note"] is None
 
 
+@pytest.mark.slow
 def test_a_state_from_long_ago_is_news_again(server, watching):
     bench = watching(watcher(server.page("/", "up"), 'interval = "1h"'))
     server.page("/", "down")

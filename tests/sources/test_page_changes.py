@@ -43,6 +43,7 @@ def test_a_page_that_appears_goes_and_returns_is_news_each_time_once(server, wat
     assert kinds(bench.after("10m")) == ["created"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "duration"),
     [
@@ -92,6 +93,7 @@ def test_retry_after_is_obeyed_beyond_the_interval(server, watching):
     assert len(server.seen) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "narrowing"),
     [("<div>" * 200_000 + "<h1>Hi</h1>", 'select = "h1"'), ("a" * 100, 'strip = "(a+)+b"')],
@@ -129,6 +131,7 @@ def test_a_number_that_crosses_a_line_is_never_held_back_as_flapping(server, wat
     assert [event.features["value"] for event in bench.events] == [299, 349, 299, 280]
 
 
+@pytest.mark.slow
 def test_a_state_that_was_held_back_has_its_text_once_it_has_lasted(server, watching):
     def show(text):
         server.routes["/"] = lambda h: h.answer(
@@ -192,6 +195,7 @@ def test_a_service_that_is_down_from_the_start_is_news(watching):
     assert (change.features["up"], change.text) == (False, "connection refused")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "narrowing", "compared"),
     [

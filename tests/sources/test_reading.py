@@ -78,6 +78,7 @@ def test_every_kind_of_document_is_read_and_never_by_the_daemon_itself(home, rea
     assert readers_of(psutil.Process()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filler", ["", "<p>filler</p>\n" * 20_000], ids=["small", "large"])
 @pytest.mark.parametrize("name", ["tasks.md", "tasks.html"])
 def test_an_edit_gives_its_new_lines_also_in_the_baseline_and_after_a_restart(home, reading, name, filler):
@@ -180,6 +181,7 @@ def test_a_missing_extra_is_named_at_the_start_if_documents_are_what_a_module_wa
     assert install_command("documents") in warning
 
 
+@pytest.mark.slow
 def test_a_stuck_read_holds_up_nothing_and_its_file_outlives_a_kill(home, daemon, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(home.path))  # The kill leaves the child's scratch folder behind.
     home.configure(QUICK + READER + JSONL)

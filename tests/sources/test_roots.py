@@ -115,6 +115,7 @@ def test_polling_takes_over_when_watches_run_out(home, daemon):
     until(lambda: len(home.woken()) == len(names))
 
 
+@pytest.mark.slow
 @linux_only
 def test_an_empty_mount_point_is_not_everything_deleted(home, daemon):
     home.configure(QUICK + module("m", files=DELETIONS) + JSONL)
@@ -129,6 +130,7 @@ def test_an_empty_mount_point_is_not_everything_deleted(home, daemon):
     assert until(home.woken) == ["b"]
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize("locked", ["", "sub"])
 def test_an_unreadable_folder_is_degraded_until_it_can_be_read(home, daemon, locked):
@@ -225,6 +227,7 @@ def test_another_folder_in_the_place_of_a_deleted_one_is_passed_over(home, bench
     assert bench().woken() == []
 
 
+@pytest.mark.slow
 @linux_only
 def test_a_mount_below_a_folder_comes_and_goes_without_a_change(home, daemon):
     home.configure(QUICK + module("m", files=DELETIONS) + JSONL)

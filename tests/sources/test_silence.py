@@ -197,6 +197,7 @@ def test_status_has_each_sources_times_also_while_the_daemon_is_down(home, bench
     assert "FileNotFoundError" in found["problem"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("period", "active", "hours"),
     [(26, 'active_days = ["mon", "tue", "wed", "thu", "fri"]', 26 + 48), (8, "active_hours = [9, 17]", 8 + 16)],

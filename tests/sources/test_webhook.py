@@ -211,6 +211,7 @@ def test_the_port_is_open_once_the_topology_has_started(home, bench, post, port)
     assert post("x").status == 200
 
 
+@pytest.mark.slow
 def test_an_answered_webhook_survives_a_kill_and_the_port_is_only_on_loopback(home, daemon, post, port):
     hook = f'[sources.hook]\ntype = "webhook"\nport = {port}\nsecret = "{SECRET}"\n'
     home.configure(f'{QUICK}{JSONL}{hook}[[modules]]\nmodule_id = "m"\nsources = ["hook"]\n')
