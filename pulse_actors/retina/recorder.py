@@ -59,7 +59,7 @@ class Recorder:
 
     def record(self, event: SignalEvent) -> None:
         """Journal an event that a client has emitted."""
-        with self.recording() as observations:
+        with self.recording(durable=True) as observations:
             observations.append(intake.observed(event, self.secrets))
 
     def is_asked_for(self, event: SignalEvent) -> bool:

@@ -1,5 +1,8 @@
+import bz2
 import contextlib
 import gzip
+import io
+import lzma
 import os
 import random
 import shutil
@@ -7,6 +10,7 @@ import subprocess
 import tempfile
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +18,7 @@ import pytest
 from pulse_actors.content.kinds import kind_of
 from pulse_actors.errors import ConfigError
 from pulse_actors.sources.log import files, reading
+from pulse_actors.sources.log.files import zstd
 from pulse_actors.sources.log.source import LogSource
 from pulse_actors.testing import SourceTester
 from tests.support import JSONL, QUICK, until
@@ -171,6 +176,27 @@ def test_other_names_and_folders_for_archives_lose_and_repeat_nothing(log, follo
         assert sorted((event.title[:4], event.features["count"]) for event in events) == [("alph", 1), ("beta", 1)]
         assert {event.features["log"] for event in events} == {str(log)}
         tester.clock.advance(1)
+
+
+def zipped(data):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("app.log", data)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("extension", "pack"),
+    [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("zst", zstd.compress), ("zip", zipped)],
+)
+def test_unread_lines_are_found_in_each_kind_of_archive_once_it_is_whole(log, follow, extension, pack):
+    tester = follow("app.log")
+    packed = pack(log.read_bytes() + b"alpha\n")
+    log.unlink()
+    append(f"{log}.1.{extension}", packed[:12])
+    assert titles(tester) == []
+    append(f"{log}.1.{extension}", packed[12:])
+    append(log, "beta\n")
+    assert titles(tester) == ["alpha", "beta"]
 
 
 @pytest.mark.parametrize("pattern", ["app.log", "*.log", "*"])

@@ -10,24 +10,42 @@ import lzma
 import os
 import re
 import stat
+import sys
+import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 from pulse_actors.errors import SourceError
 
-MAX_FILES = 5_000
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
-_OPENERS: dict[str, Callable[[str], io.BufferedIOBase]] = {
-    ".gz": gzip.GzipFile,
-    ".bz2": bz2.BZ2File,
-    ".xz": lzma.LZMAFile,
+MAX_FILES = 5_000
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+
+
+def _first_in_zip(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    try:
+        return archive.open(archive.namelist()[0])
+    except (IndexError, RuntimeError) as error:  # It is empty, encrypted, or packed by an unknown method.
+        raise zipfile.BadZipFile(error) from None
+
+
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zip": _first_in_zip,
 }
-_UNSUPPORTED = (".zst", ".lz4", ".zip", ".Z")
-_SUFFIX = re.compile(r"(?:[._-](?:\d[\d._T-]*|old))?(?:\.(?:gz|bz2|xz))?$")
+_UNSUPPORTED = (".lz4", ".Z")
+_SUFFIX = re.compile(r"(?:[._-](?:\d[\d._T-]*|old))?(?:\.(?:gz|bz2|xz|zst|zip))?$")
 _INFIX = re.compile(r"(?:\.\d+|\.old|[._-](?=(?:[._-]?\d){6})[\d._T-]+)(?=\.[A-Za-z]+$)")
 """A date or a number before the extension. `web-1.log` is more likely a log of its own, unless it is compressed."""
 _INFIX_OF_ARCHIVE = re.compile(r"[._-](?:\d[\d._T-]*|old)(?=\.[A-Za-z]+$)")
@@ -63,15 +81,16 @@ class File(NamedTuple):
 
     @property
     def is_compressed(self) -> bool:
-        return self.path.endswith(tuple(_OPENERS))
+        return self.path.endswith(tuple(_UNPACKERS))
 
     @contextlib.contextmanager
     def open(self) -> Iterator[io.BufferedIOBase]:
-        opener = _OPENERS.get(os.path.splitext(self.path)[1])
-        with opener(self.path) if opener else open(self.path, "rb") as stream:
-            if (found := os.fstat(stream.fileno())).st_ino != self.inode[1] or found.st_dev != self.inode[0]:
+        unpack = _UNPACKERS.get(os.path.splitext(self.path)[1], contextlib.nullcontext)
+        with open(self.path, "rb") as file:
+            if (found := os.fstat(file.fileno())).st_ino != self.inode[1] or found.st_dev != self.inode[0]:
                 raise FileNotFoundError(self.path)  # It was rotated a moment ago, and the next look will find it.
-            yield stream
+            with unpack(file) as stream:
+                yield stream
 
     def read(self, start: int, size: int) -> bytes:
         with self.open() as stream:
@@ -104,7 +123,7 @@ def _former_names(path: str) -> list[str]:
     """What the file was called before its rotation, if its name looks rotated. The shorter name comes first."""
     name = os.path.basename(path)
     without_suffix = _SUFFIX.sub("", name, count=1)
-    without_infix = (_INFIX_OF_ARCHIVE if name.endswith(tuple(_OPENERS)) else _INFIX).sub("", without_suffix, count=1)
+    without_infix = (_INFIX_OF_ARCHIVE if name.endswith(tuple(_UNPACKERS)) else _INFIX).sub("", without_suffix, count=1)
     return [each for each in dict.fromkeys((without_infix, without_suffix)) if each != name]
 
 
