@@ -33,6 +33,7 @@ def test_it_reads_the_same_and_carries_on(release, tmp_path):
     shutil.copytree(release, tmp_path, dirs_exist_ok=True)
     expected = json.loads((release / "expected.json").read_text())
     clock, wakes = VirtualClock(expected.pop("now")), []
+    to_come = expected.pop("to_come", [])
     Store(tmp_path / "state", owner=True).close()  # which migrates it, and starts nothing
     TrainingStore(tmp_path / "state/training_data.db", owner=True).close()
     registry = PulseRegistry.from_toml(tmp_path / "pulse.toml", clock=clock)
@@ -54,6 +55,10 @@ def test_it_reads_the_same_and_carries_on(release, tmp_path):
         ]
         urgent_then_oldest = min(expected["wakes"], key=lambda wake: (not wake.get("urgent"), wake["created_at"]))
         assert registry.claim().id == urgent_then_oldest["id"]
+        if to_come:
+            wakes.clear()
+            clock.advance("3d")
+            assert [wake.changes[0].location for wake in wakes if wake.kind != "pulse"] == to_come
 
 
 @pytest.mark.parametrize("release", RELEASED, ids=lambda path: path.name)

@@ -16,7 +16,9 @@ from pulse_actors import Outcome, PulseRegistry, Refused, SignalEvent, SinkActor
 from pulse_actors.testing import VirtualClock, drain
 
 ROOT = Path("/srv/pulse-fixture")
-LSTM_LABELS = 50
+LSTM_LABELS = 100
+TO_COME = ["errand/in a roundup", "errand/followed up"]
+"""These are still waiting, for days, when the folder is written."""
 CONFIG = f"""state_dir = "state"
 timezone = "UTC"
 retina.tick = "1h"
@@ -37,6 +39,12 @@ module_id = "desk"
 sources = ["desk", "check"]
 about = "Printers and disks"
 rules = [{{ then = "urgent", contains = "on fire" }}]
+
+[[modules]]
+module_id = "errands"
+sources = ["errands"]
+within = "2d"
+rules = [{{ then = "wake", contains = "answer", after = "3d" }}, {{ then = "later" }}]
 """
 
 
@@ -44,7 +52,9 @@ class Picky(SinkActor):
     def deliver(self, question):
         if "refuse" in question.question:
             raise Refused("not this one")
-        return Outcome(acted="invoice" not in question.question, reply="Done.", cost_usd=0.02)
+        useful = [change.location for change in question.changes if "invoice" not in change.location]
+        mattered = useful if question.kind == "roundup" else None
+        return Outcome(acted=bool(useful), reply="Done.", cost_usd=0.02, mattered=mattered)
 
 
 def contents(client):
@@ -69,6 +79,8 @@ def live_a_day(registry, clock):
     teach_the_lstm(registry, clock)
     clock.advance("7h")
     registry.memory_written("/mem/", "held", "until the morning")
+    registry.emit({"source": "errands", "location": TO_COME[0], "title": "Buy stamps"})
+    registry.emit({"source": "errands", "location": TO_COME[1], "title": "Wait for an answer"})
     drain(registry)
 
 
@@ -94,7 +106,7 @@ def main(target):
         with registry:
             live_a_day(registry, clock)
         registry.memory_written("/mem/", "requested", "while it was stopped")
-        expected = contents(registry) | {"now": clock.now()}
+        expected = contents(registry) | {"now": clock.now(), "to_come": TO_COME}
         registry.close()
         (target / "state").mkdir(parents=True)
         for name in ("pulse.toml", "state/pulse.json", "state/state.db", "state/training_data.db"):
