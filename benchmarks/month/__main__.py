@@ -1,4 +1,4 @@
-"""A simulated month of examples/heartbeat's sources, with Pulse and without. docs/month.md has the assumptions."""
+"""A simulated month of examples/heartbeat's sources, with Pulse and without. docs/benchmarks.md has the assumptions."""
 
 import argparse
 import logging

@@ -15,6 +15,11 @@ from pulse_actors.text import printable
 from pulse_actors.web.visit import Visit
 
 _FATES = ("stopped_at_retina", "stopped_at_limbic", "stopped_at_prefrontal", "waiting", "due", "counted", "woke")
+_FATES_HELP = (
+    "Changes in the history, by what became of them: stopped_at_retina (no module asked), stopped_at_limbic (under "
+    "the threshold, and in no roundup), stopped_at_prefrontal (ignored, repeated or gone), waiting, due, counted or "
+    "woke (at once or in a roundup)."
+)
 
 
 def exposition(visit: Visit) -> bytes:
@@ -33,7 +38,7 @@ class _Metrics(Collector):
 
         funnel = visit.changes.funnel()
         fates = {fate: funnel[fate] for fate in _FATES}
-        yield _gauge("pulse_retained_changes", "Changes in the history, by what became of them.", "fate", fates)
+        yield _gauge("pulse_retained_changes", _FATES_HELP, "fate", fates)
         wakes, useful, useless = Ratings.total(visit.wakes.ratings(0).values())
         ratings = {"useful": useful, "useless": useless, "none": wakes - useful - useless}
         yield _gauge("pulse_retained_wakes", "Wakes in the history, by their rating.", "rating", ratings)
