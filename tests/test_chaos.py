@@ -99,7 +99,7 @@ def test_the_audit_finds_an_item_that_came_again_in_another_wake(record, source,
 
 
 def test_the_audit_finds_a_file_that_no_module_wants(record):
-    record.of("files")[0][3].append(["inbox/0/0.mp3", None, 1, []])
+    record.of("files")[0][3].append(["files/0/0.mp3", None, 1, []])
     assert record.faults() == [("files", "fast", "unwanted", 1)]
 
 

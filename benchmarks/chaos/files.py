@@ -11,30 +11,24 @@ from benchmarks.chaos.witness import Change
 MODULE = """
 [[modules]]
 module_id = "{}"
-signal_priors.filesystem = {{ watch_directories = ["inbox"], relevant_extensions = [".pdf"] }}
-"""
-LATER = """within = "1s"
-rules = [{ then = "later", location = "*.pdf" }]
+signal_priors.filesystem = {{ watch_directories = ["{}"], relevant_extensions = [".pdf"] }}
 """
 
 
 class Files(Traffic):
-    """Relevant files are named NUMBER.pdf, and NUMBER.moved.pdf after their one rename.
-
-    With `in_roundups`, a third cluster hears of each in a roundup.
-    """
+    """Relevant files are named NUMBER.pdf, and NUMBER.moved.pdf after their one rename."""
 
     per_second = 20
 
-    def __init__(self, folder: Path, *, in_roundups: bool = False) -> None:
-        super().__init__("files")
-        self.clusters = ("first", "second", "later") if in_roundups else ("first", "second")
-        self.inbox = folder / "inbox"
+    def __init__(self, folder: Path, name: str = "files", clusters: tuple[str, ...] = ("first", "second")) -> None:
+        super().__init__(name)
+        self.clusters = clusters
+        self.inbox = folder / name
         self.inbox.mkdir(exist_ok=True)
         self.undisturbed: list[Path] = []
 
     def config(self) -> str:
-        return "".join(map(MODULE.format, self.clusters)) + LATER * ("later" in self.clusters)
+        return "".join(MODULE.format(cluster, self.inbox.name) for cluster in self.clusters)
 
     def key(self, change: Change) -> str:
         name = os.path.basename(change.location)
@@ -64,3 +58,15 @@ class Files(Traffic):
             path.unlink()
             self.deleted.add(path.stem)
         self.left_at[str(path)] = time.time()
+
+
+class FilesForLater(Files):
+    """They come in roundups. They have a folder of their own, since a roundup leaves out what the sink has had."""
+
+    per_second = 10
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "files_for_later", ("later",))
+
+    def config(self) -> str:
+        return super().config() + 'within = "1s"\nrules = [{ then = "later", location = "*.pdf" }]\n'

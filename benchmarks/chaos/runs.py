@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.chaos.audit import Finding, audit_when_idle
 from benchmarks.chaos.daemon import Daemon
 from benchmarks.chaos.events import Events, FollowedUp, OffTopic
-from benchmarks.chaos.files import Files
+from benchmarks.chaos.files import Files, FilesForLater
 from benchmarks.chaos.killer import AIMS, Killer
 from benchmarks.chaos.logs import Log
 from benchmarks.chaos.mail import ImapMail, MaildirMail
@@ -35,7 +35,8 @@ def every_source(folder: Path) -> Iterator[list[Traffic]]:
     logs = Log(folder, "distinct_lines", lines_per_kind=1), Log(folder, "repeated_lines", lines_per_kind=25)
     with dovecot.Dovecot() if dovecot.PROGRAM else contextlib.nullcontext() as server:
         mail = MaildirMail(folder), *([ImapMail(server)] if server else [])
-        yield [Files(folder, in_roundups=True), *logs, *mail, Events(folder), OffTopic(folder), FollowedUp(folder)]
+        files = Files(folder), FilesForLater(folder)
+        yield [*files, *logs, *mail, Events(folder), OffTopic(folder), FollowedUp(folder)]
 
 
 def kills(
