@@ -43,10 +43,12 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.performance
-	$(BIN)/python -m benchmarks.month
+	$(BIN)/python -m benchmarks.heartbeat
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.month --seeds 1 2 3 --chart docs/month.svg
 	$(BIN)/python -m benchmarks.mail
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.chaos
 	$(BIN)/python -m benchmarks.reading
-	$(BIN)/python -m benchmarks.learning --parts
+	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.learning.costs

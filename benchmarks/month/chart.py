@@ -9,7 +9,9 @@ from benchmarks.month.times import MINUTE
 
 WIDTH, HEIGHT = 720, 400
 LEFT, RIGHT, TOP, BOTTOM = 56, 696, 56, 348
-TURNS_A_TICK, MINUTES_A_TICK = 500, 20
+TURNS_A_TICK = 500
+MINUTE_TICKS = (1, 2, 5, 10, 20, 50, 150)
+"""The scale is logarithmic."""
 INK, GREY, GRID, BLUE = "#1f2328", "#656d76", "#e6e8eb", "#0b62d6"
 
 
@@ -17,31 +19,30 @@ def svg(timers: Mapping[int, Figures], others: Mapping[str, Figures]) -> str:
     """`timers` are by their minutes, and make a curve. Each point is labelled with the share that reached the agent."""
     every = [*timers.values(), *others.values()]
     most_turns = TURNS_A_TICK * math.ceil(max(way.turns for way in every) / TURNS_A_TICK)
-    most_minutes = MINUTES_A_TICK * math.ceil(max(map(_minutes, every)) / MINUTES_A_TICK)
 
     def place(turns: float, minutes: float) -> tuple[int, int]:
         x = LEFT + (RIGHT - LEFT) * turns / most_turns
-        return round(x), round(BOTTOM - (BOTTOM - TOP) * minutes / most_minutes)
+        return round(x), round(BOTTOM - (BOTTOM - TOP) * math.log(minutes, MINUTE_TICKS[-1]))
 
     parts = [f'<rect width="{WIDTH}" height="{HEIGHT}" rx="6" fill="#fff"/>']
-    parts.append(_text(16, 24, "Mean delay of important events, in minutes", INK, weight=600))
+    parts.append(_text(16, 24, "Mean delay of important events, in minutes (logarithmic)", INK, weight=600))
     parts.append(_text(16, 41, "Each label has the share of them that reached the agent in time.", GREY))
     parts.append(_text((LEFT + RIGHT) // 2, HEIGHT - 12, "agent turns a month", INK, "middle", 600))
-    for minutes in range(0, most_minutes + 1, MINUTES_A_TICK):
+    for minutes in MINUTE_TICKS:
         y = place(0, minutes)[1]
         parts += [
             f'<path d="M{LEFT} {y}H{RIGHT}" stroke="{GRID}"/>',
             _text(LEFT - 10, y + 4, str(minutes), GREY, "end"),
         ]
     for turns in range(0, most_turns + 1, TURNS_A_TICK):
-        parts.append(_text(place(turns, 0)[0], BOTTOM + 20, f"{turns:,}", GREY, "middle"))
+        parts.append(_text(place(turns, 1)[0], BOTTOM + 20, f"{turns:,}", GREY, "middle"))
 
     curve = {minutes: place(way.turns, _minutes(way)) for minutes, way in timers.items()}
     corners = " ".join(f"{x},{y}" for x, y in curve.values())
     parts.append(f'<polyline points="{corners}" fill="none" stroke="{GREY}" stroke-width="1.5"/>')
     for minutes, (x, y) in curve.items():
         name = "a timer that skips its turn when nothing is new: " * (minutes == max(curve)) + f"{minutes} min"
-        parts += [_dot(x, y, 3.5, GREY), _text(x + 7, y - 7, f"{name}, {timers[minutes].reached:.0%}", GREY)]
+        parts += [_dot(x, y, 3.5, GREY), _text(x + 7, y - 7, f"{name}, {timers[minutes].reached:.1%}", GREY)]
     for name, way in others.items():
         x, y = place(way.turns, _minutes(way))
         colour, label = BLUE if name.startswith("Pulse") else INK, f"{name}, {way.reached:.1%}"
@@ -54,7 +55,12 @@ def svg(timers: Mapping[int, Figures], others: Mapping[str, Figures]) -> str:
     )
 
 
-_LABEL_PLACES = {"wake for every change": (6, -12, "end"), "Pulse": (-9, 4, "end")}
+_LABEL_PLACES = {
+    "wake for every change": (6, 19, "end"),
+    "heartbeat, 30 min": (10, 4, "start"),
+    "Pulse": (-9, 4, "end"),
+    "Pulse, no outcomes": (40, 24, "end"),
+}
 
 
 def _minutes(way: Figures) -> float:
