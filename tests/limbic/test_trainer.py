@@ -135,7 +135,8 @@ def test_the_examples_of_each_release_are_all_relearned_and_can_be_taken_back(re
     with closing(TrainingStore(tmp_path / "state/training_data.db", owner=True)) as training:
         for name, count in counts.items():
             syllabus, teacher = Syllabus(name, training), Trainer(clusters[name], training)
-            assert is_behind(clusters[name], training)
+            if release.name in ("1.0", "1.1"):  # They had another model.
+                assert is_behind(clusters[name], training)
             teacher.learn(syllabus)
             assert len(teacher.weights.memory.labels) == count
             for number, window, _ in list(training.windows(syllabus.labels)):
