@@ -1,12 +1,9 @@
 """The base class of every source."""
 
-import asyncio
-import inspect
 import json
 import threading
 from collections.abc import AsyncIterable, Awaitable, Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import cached_property
@@ -15,15 +12,14 @@ from typing import Any, ClassVar, Protocol, final
 from pydantic import SecretStr
 from reactivex.abc import DisposableBase
 
-from pulse_actors.actors import Alarm, Clock
+from pulse_actors.actors import Clock
 from pulse_actors.actors.plugins import Pluggable, Plugin
-from pulse_actors.backoff import backoff
-from pulse_actors.errors import InputError, RetryLater, SecretError
-from pulse_actors.limits import DAY
+from pulse_actors.errors import InputError
 from pulse_actors.messages import SignalEvent, Traits
 from pulse_actors.options import Period
 from pulse_actors.secrets import Secrets
 from pulse_actors.sources import intake
+from pulse_actors.sources.polling import Poller
 from pulse_actors.sources.progress import Progress, Setup, hash_of_options
 from pulse_actors.sources.status import SourceStatus
 from pulse_actors.store import Store
@@ -32,8 +28,6 @@ from pulse_actors.store.seen import Lifetime
 from pulse_actors.text import printable
 
 _UNCHANGED: Any = object()
-_running: ContextVar[object] = ContextVar("source")
-"""The source whose hooks this code runs in. Tasks and `asyncio.to_thread` inherit it, and other threads don't."""
 
 
 class JournalWriter(Protocol):
@@ -149,7 +143,7 @@ class SourceActor(Pluggable):
         event = SignalEvent(self.name, location, delta_type, magnitude, 0, features, title, text, version, quiet)
         if timestamp is None:
             timestamp = self.actor_context.clock.now()
-            if version is None and self.__is_polling():
+            if version is None and self.__poller.is_polling:
                 with suppress(ValueError, RecursionError):  # It is unusable, which `emit` deals with.
                     identity = intake.identity(replace(event, source=self.__progress.first_name))
                     timestamp = self.__progress.first_seen(identity, timestamp)
@@ -257,92 +251,20 @@ class SourceActor(Pluggable):
         spec.plugin.equip(self)
         self.source_spec = spec
         self.__progress = Progress(spec.recorder.store, self.name, setup_of(spec.plugin))
-        self.__alarm = Alarm(self.actor_context, self.__on_time)
-        _running.set(self)
-        self.__runner = asyncio.Runner()
-        self.__opened = self.__polling = False
-        self.__failures, sightings = 0, spec.recorder.store.sightings
+        sightings = spec.recorder.store.sightings
         self.__status = SourceStatus(self.actor_context, self.name, spec.plugin.secrets, sightings, listed=spec.listed)
-        self.__due = self.actor_context.clock.monotonic()
-        self.__on_time()
+        self.__poller = Poller(self, self.__progress, self.__status, self.__record)
+        self.__poller.look_if_due()
 
     @final
     def on_mail(self, message: object) -> None:
         """None asks for a poll unless the source is backing off, and any other message insists."""
-        if message or not self.__failures:
-            self.__look()
+        if message or not self.__poller.is_backing_off:
+            self.__poller.look()
 
     @final
     def on_end(self) -> None:
-        try:
-            self.__close()
-        finally:
-            self.__runner.close()
-
-    def __close(self) -> None:
-        was_open, self.__opened = self.__opened, False
-        if was_open and inspect.iscoroutine(closing := self.close()):
-            self.__runner.run(closing)
-
-    def __on_time(self) -> None:
-        if (left := self.__due - self.actor_context.clock.monotonic()) > 0.001:
-            self.__alarm.after(left)
-        else:
-            self.__look()
-
-    def __look(self) -> None:
-        context, wait = self.actor_context, self.options.interval
-        watchdog, self.__polling = self.__status.begin_look(), True
-        try:
-            self.__poll_with_fresh_secrets()
-            self.__failures, failure = 0, ""
-        except BaseException as error:
-            self.__failures, failure = self.__failures + 1, self.source_spec.plugin.explain(error)
-            wait = backoff(self.__failures, min(wait, 60), max(wait, 300))
-            wait = min(max(error.after, wait), DAY) if isinstance(error, RetryLater) else wait
-        self.__polling = False
-        watchdog.dispose()
-        self.__status.end_look(failure)
-        self.__due = context.clock.monotonic() + wait
-        self.__alarm.after(wait)
-
-    def __poll_with_fresh_secrets(self) -> None:
-        """A token may expire before its time, so a first failure is tried again at once with a new one."""
-        try:
-            self.__poll_once()
-        except Exception as error:
-            if self.__failures or not self.source_spec.plugin.supplied or _is_no_refusal(error):
-                raise
-            self.__poll_once()
-
-    def __poll_once(self) -> None:
-        with self.source_spec.plugin.supplying(self, self.__close):
-            self.__progress.begin_poll()
-            if not self.__opened:
-                self.__finish(self.open())
-                self.__opened = True
-            self.__finish(self.poll())
-            self.__progress.end_poll()
-
-    def __finish(self, result: Any) -> None:
-        """Emit what a hook has returned or goes on to yield."""
-        if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
-            result = self.__runner.run(_until_set(self.actor_context.stopping, self.__awaited(result)))
-        if isinstance(result, Iterator):
-            for event in result:  # Each is on disk before the generator goes on, and perhaps deletes its input.
-                self.__record([event])
-        elif result and self.__opened:
-            self.__record(result)
-
-    async def __awaited(self, result: Awaitable[object] | AsyncIterable[SignalEvent]) -> object:
-        if not isinstance(result, AsyncIterable):
-            return await result
-        async for event in result:
-            self.__record([event])
-        return None
-
-    def __is_polling(self) -> bool:
-        return self.__polling and _running.get(None) is self
+        self.__poller.stop()
 
     def __record(self, events: Iterable[SignalEvent]) -> None:
         usable = self.__usable(events)
@@ -351,7 +273,7 @@ class SourceActor(Pluggable):
 
     @contextmanager
     def __recording(self, checkpoint: str | None = None) -> Iterator[list[Observation]]:
-        is_old = not (self.options.backfill or self.__progress.has_looked) and self.__is_polling()
+        is_old = not (self.options.backfill or self.__progress.has_looked) and self.__poller.is_polling
         with self.__progress.lock:
             with self.source_spec.recorder.recording(durable=True, quiet=is_old) as observations:
                 yield observations
@@ -391,15 +313,3 @@ def setup_of(plugin: "Plugin[SourceActor]") -> Setup:
     own = [value for key, value in plugin.options if key not in SourceActor.Options.model_fields]
     own = [] if scope else [value for value in own if not isinstance(value, SecretStr)]
     return Setup(classes, hash_of_options(scope) if scope else "", hash_of_options(own))
-
-
-def _is_no_refusal(error: Exception) -> bool:
-    return isinstance(error, SecretError) or (isinstance(error, RetryLater) and error.after > 0)
-
-
-async def _until_set(stopping: threading.Event, work: Awaitable[object]) -> object:
-    task = asyncio.ensure_future(work)
-    while not (await asyncio.wait([task], timeout=0.2))[0]:
-        if stopping.is_set():
-            task.cancel()
-    return task.result()
