@@ -55,12 +55,14 @@ def written(store: Store, now: float, namespace: str, key: str, value: object, r
     if memory_event(namespace, key, "created", 0, now).location.startswith(read):
         start = _serialized(value, ensure_ascii=False)[: 16 * MAX_TEXT]
         text = None if b"\0" in start else beginning(lines_of(start.decode("utf-8", "replace")))
-    store.requests.add("memory", now, namespace=namespace, key=key, value=measured, text=text)
+    with store.transaction(durable=True):
+        store.requests.add("memory", now, namespace=namespace, key=key, value=measured, text=text)
 
 
 def deleted(store: Store, now: float, namespace: str, key: str) -> None:
     _check_names(namespace, key)
-    store.requests.add("memory", now, namespace=namespace, key=key, value=None)
+    with store.transaction(durable=True):
+        store.requests.add("memory", now, namespace=namespace, key=key, value=None)
 
 
 def _check_names(namespace: str, key: str) -> None:

@@ -17,11 +17,11 @@ class SignalCalls(Connection):
 
     def memory_written(self, namespace: str, key: str, value: object) -> None:
         """The value's text is kept only if a module reads it. Writing the same value again is no change."""
-        with self._writing() as access, access.store.transaction(durable=True):
+        with self._writing() as access:
             memory.written(access.store, access.now(), namespace, key, value, access.whole_plan().read_namespaces)
 
     def memory_deleted(self, namespace: str, key: str) -> None:
-        with self._writing() as access, access.store.transaction(durable=True):
+        with self._writing() as access:
             memory.deleted(access.store, access.now(), namespace, key)
 
     def watched_sources(self) -> set[str]:

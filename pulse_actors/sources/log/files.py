@@ -45,7 +45,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".zip": _first_in_zip,
 }
 _UNSUPPORTED = (".lz4", ".Z")
-_SUFFIX = re.compile(r"(?:[._-](?:\d[\d._T-]*|old))?(?:\.(?:gz|bz2|xz|zst|zip))?$")
+_SUFFIX = re.compile(rf"(?:[._-](?:\d[\d._T-]*|old))?(?:{'|'.join(map(re.escape, _UNPACKERS))})?$")
 _INFIX = re.compile(r"(?:\.\d+|\.old|[._-](?=(?:[._-]?\d){6})[\d._T-]+)(?=\.[A-Za-z]+$)")
 """A date or a number before the extension. `web-1.log` is more likely a log of its own, unless it is compressed."""
 _INFIX_OF_ARCHIVE = re.compile(r"[._-](?:\d[\d._T-]*|old)(?=\.[A-Za-z]+$)")
