@@ -95,7 +95,9 @@ def test_a_faulty_table_is_named(home, table, problem):
 
 def test_a_table_that_no_module_lists_is_pointed_out(home):
     home.configure(SCANS + MODULE.replace("scans", "scan"))
-    assert "sources.scans: no module lists it under sources" in home.run("check").stderr
+    warnings = home.run("check").stderr
+    assert "sources.scans: no module lists it under sources" in warnings
+    assert "no table declares the source 'scan'; did you mean 'scans'?" in warnings
 
 
 def test_a_folder_that_stays_missing_is_an_outage(home, bench):

@@ -101,6 +101,7 @@ def test_many_wakes_that_always_fail_do_not_block_the_rest(home, bench):
     for number in range(5):
         for name in (f"bad{number}.pdf", f"good{number}.pdf"):
             started.emit(name)
+            assert names(wake for wake in started.settle() if wake.kind != "pulse") == [[name]]
             started.after("2h")
     assert names(received) == [[f"good{number}.pdf"] for number in range(5)]
 
